@@ -10,7 +10,7 @@ use aho_corasick::AhoCorasick;
 use regex::Regex;
 
 use crate::board::http;
-use crate::config::Config;
+use crate::config::{BoardKind, Config};
 use crate::error::Result;
 use crate::protocol::text;
 
@@ -22,8 +22,13 @@ pub(super) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a built-in pattern is valid")
 }
 
-static BOARD_VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)^(\w*_)?(ASANA|GITHUB|GH|SWEEPBOARD)_(\w*_)?(TOKEN|PAT|SECRET|KEY)(_\w*)?$"));
+/// Any board's token variable, and others that carry the same service's name.
+static BOARD_VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    let own: Vec<&str> = BoardKind::ALL.iter().flat_map(|&kind| http::token_variables(kind)).copied().collect();
+    let services: Vec<&str> = own.iter().filter_map(|name| name.split('_').next()).collect();
+    let (own, services) = (own.join("|"), services.join("|"));
+    pattern(&format!(r"(?i)^({own}|(\w*_)?({services}|SWEEPBOARD)_(\w*_)?(TOKEN|PAT|SECRET|KEY)(_\w*)?)$"))
+});
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|TOKEN($|_)|(^|_)(KEY|PAT|PASS|AUTH|DSN)($|_)",

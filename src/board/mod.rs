@@ -1,8 +1,9 @@
-//! The three kinds of board behind one trait. An adapter knows its service, and nothing of the rules.
+//! The kinds of board behind one trait. An adapter knows its service, and nothing of the rules.
 
 pub mod asana;
 pub mod github;
 pub mod http;
+pub mod kind;
 pub mod local;
 
 use std::sync::Arc;
@@ -10,10 +11,19 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 
-use crate::config::{BoardKind, Config};
+use self::kind::Kind;
+pub use self::kind::folder;
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::model::{Back, Card, Colour, Discovery, Edit, NewCard, Scope, Want, Write, Written};
 use crate::protocol::{Code, Time};
+
+kind::register! {
+    #[default]
+    Local => local,
+    Asana => asana,
+    Github => github,
+}
 
 /// The answers to [`Board::fetch`], in the order asked.
 #[derive(Debug, Default)]
@@ -92,9 +102,5 @@ fn only<T>(mut results: Vec<Result<T>>) -> Result<T> {
 
 /// The board that the config names. `author` signs comments where the board doesn't know who is writing.
 pub fn open(config: &Arc<Config>, author: &str) -> Result<Arc<dyn Board>> {
-    match config.board.kind {
-        BoardKind::Local => local::open(config, author),
-        BoardKind::Asana => asana::open(config),
-        BoardKind::Github => github::open(config),
-    }
+    (config.board.kind.about().open)(config, author)
 }

@@ -9,16 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Config, Span};
+pub use crate::board::BoardKind;
 use crate::protocol::Stage;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum BoardKind {
-    #[default]
-    Local,
-    Asana,
-    Github,
-}
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -55,6 +47,19 @@ pub struct BoardConfig {
 }
 
 impl BoardConfig {
+    /// The value of a key that some kinds of board need or take, unless it is blank.
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        let value = match key {
+            "workspace" => &self.workspace,
+            "team" => &self.team,
+            "owner" => &self.owner,
+            "repository" => &self.repository,
+            "api_url" => &self.api_url,
+            _ => &None,
+        };
+        value.as_deref().map(str::trim).filter(|value| !value.is_empty())
+    }
+
     /// The stage that a column stands for.
     pub fn stage_of(&self, column: &str) -> Stage {
         let own = self.columns.iter().find(|(_, name)| name.trim().to_lowercase() == column.trim().to_lowercase());
@@ -87,10 +92,6 @@ pub fn secure_url(url: &str) -> Result<Url, String> {
 
 pub(super) fn check(config: &Config) -> Result<(), String> {
     let board = &config.board;
-    let needs = |key: &str, value: &Option<String>, kind: &str| match value.as_deref().map(str::trim) {
-        None | Some("") => Err(format!("board.{key} is missing, and a board of kind \"{kind}\" needs it")),
-        Some(_) => Ok(()),
-    };
     if let Some(url) = &board.api_url {
         secure_url(url).map_err(|cause| format!("board.api_url {cause}"))?;
     }
@@ -100,31 +101,9 @@ pub(super) fn check(config: &Config) -> Result<(), String> {
     if board.token_file.is_some() && !board.token_command.is_empty() {
         return Err("board.token_file and board.token_command are both set: keep one".to_owned());
     }
-    match board.kind {
-        BoardKind::Local => Ok(()),
-        BoardKind::Asana => needs("workspace", &board.workspace, "asana").and(check_asana(board)),
-        BoardKind::Github => {
-            needs("owner", &board.owner, "github").and(needs("repository", &board.repository, "github"))
-        }
+    let kind = board.kind.about();
+    match kind.needs.iter().find(|key| board.setting(key).is_none()) {
+        Some(key) => Err(format!("board.{key} is missing, and a board of kind \"{}\" needs it", board.kind.word())),
+        None => (kind.check)(board),
     }
-}
-
-fn check_asana(board: &BoardConfig) -> Result<(), String> {
-    for (key, value) in [("workspace", &board.workspace), ("team", &board.team)] {
-        if let Some(value) = value.as_deref().filter(|value| !is_gid(value.trim())) {
-            return Err(format!("board.{key} is \"{value}\", but must be a gid: the long number in Asana's addresses"));
-        }
-    }
-    let is_email = |entry: &str| entry.contains('@') && !entry.contains([' ', '/', '\\', '?', '#', '%']);
-    match board.trusted.iter().flatten().find(|entry| !is_gid(entry.trim()) && !is_email(entry.trim())) {
-        Some(entry) => Err(format!(
-            "board.trusted has \"{entry}\", but on Asana it takes email addresses or gids, since anyone can take a name"
-        )),
-        None => Ok(()),
-    }
-}
-
-/// Whether `text` has the form of an Asana id. Only such text may go into a request's path.
-pub fn is_gid(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BoardKind, Config, Span, secure_url};
+use super::{Config, Span, secure_url};
 use crate::protocol::{Slot, text};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -195,7 +195,7 @@ pub(super) fn check(config: &Config) -> Result<(), String> {
             return Err(format!("{names}, but there is no [launchers.{name}]{}", meant.unwrap_or_default()));
         }
         checked(name)?;
-        if launcher.is_remote() && config.board.kind == BoardKind::Local {
+        if launcher.is_remote() && !config.board.kind.is_hosted() {
             let or = if launcher.kind() == LauncherKind::Command {
                 ", or set same_machine = true if they run here"
             } else {

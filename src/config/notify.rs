@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BoardKind, Config, is_gid, secure_url};
+use super::{Config, secure_url};
 use crate::protocol::{TagKind, text};
 
 /// Who is told when a card needs a person, or the work stops.
@@ -54,16 +54,9 @@ pub fn is_variable(name: &str) -> bool {
 
 pub(super) fn check(config: &Config) -> Result<(), String> {
     let notify = &config.notify;
-    let made_of =
-        |name: &str, signs: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || signs.contains(c));
-    let fault = |name: &str| match config.board.kind {
-        BoardKind::Github => (!made_of(name, "-_/")).then_some("on GitHub it takes logins, or teams as org/team"),
-        BoardKind::Asana => (!(is_gid(name) || name.contains('@') && made_of(name, "@.-_+'")))
-            .then_some("on Asana it takes email addresses or gids"),
-        BoardKind::Local => (!made_of(name, " @.-_+'")).then_some("it takes plain names"),
-    };
-    if let Some((name, fault)) = notify.names().find_map(|name| Some((name, fault(name)?))) {
-        return Err(format!("notify.people has \"{}\", but {fault}", text::printable(name)));
+    let kind = config.board.kind.about();
+    if let Some(name) = notify.names().find(|name| !(kind.is_person)(name)) {
+        return Err(format!("notify.people has \"{}\", but {}", text::printable(name), kind.people));
     }
     let sources = [notify.webhook.is_some(), notify.webhook_env.is_some(), notify.webhook_file.is_some()];
     if sources.into_iter().filter(|&given| given).count() > 1 {

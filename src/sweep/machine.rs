@@ -49,8 +49,7 @@ pub fn lock(config: &Config, board: &dyn Board) -> Result<Result<Option<Held>, T
 /// `None` for a board with no folder: loading it says what is wrong.
 fn path(config: &Config, board: &dyn Board) -> Result<Option<PathBuf>> {
     let settings = &config.board;
-    if settings.kind == crate::config::BoardKind::Local {
-        let folder = crate::board::local::folder(config);
+    if let Some(folder) = crate::board::folder(config) {
         return Ok((!board.is_hosted() && folder.is_dir()).then(|| folder.join(".sweep.lock")));
     }
     // Not `TMPDIR`, which differs between cron and a terminal.

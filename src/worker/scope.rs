@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::git::Repo;
 use crate::agent::prompt;
-use crate::board::local;
-use crate::config::{BoardKind, Config, ProjectConfig};
+use crate::board;
+use crate::config::{Config, ProjectConfig};
 use crate::model::Card;
 use crate::protocol::{paths, sections, text};
 
@@ -54,7 +54,7 @@ pub struct Audit {
 
 impl Scope {
     pub fn of(card: &Card, config: &Config, project: &ProjectConfig, repo: &Repo) -> Self {
-        let board = (config.board.kind == BoardKind::Local).then(|| local::folder(config));
+        let board = board::folder(config);
         let guarded = [config.file.clone(), project.repo.join(&project.spec), prompt::folder(project)];
         let domain = card.header().and_then(|header| header.tag("DOMAIN"));
         let owned = |own: bool| {

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
+use super::is_gid;
+use super::kind::HOSTED;
 use super::records::Record;
-use crate::board::http::{Failure, Http, Method, Request, Service};
-use crate::config::{Config, is_gid};
+use crate::board::http::{Failure, Http, Method, Request};
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::protocol::{Time, text};
 
@@ -21,17 +23,6 @@ pub const BATCH: usize = 10;
 pub const TRIES: u32 = 3;
 /// A free plan may refuse a read that asks for this.
 const PAID_FIELD: &str = ",dependencies";
-
-const SERVICE: Service = Service {
-    name: "Asana",
-    api_url: "https://app.asana.com/api/1.0",
-    requests_per_minute: 150,
-    write_interval: Duration::ZERO,
-    // Asana allows 50 and 15, which workers with the same token share.
-    reads_in_flight: 40,
-    writes_in_flight: Some(12),
-    classify: |_, _| None,
-};
 
 #[derive(Debug, Clone)]
 pub enum Fault {
@@ -76,7 +67,7 @@ pub struct Api {
 
 impl Api {
     pub fn new(config: &Arc<Config>) -> Result<Self> {
-        Ok(Self { http: Http::new(config, SERVICE)?, free_plan: AtomicBool::new(false) })
+        Ok(Self { http: Http::new(config, HOSTED.service)?, free_plan: AtomicBool::new(false) })
     }
 
     /// A time on the board's clock that is before anything made from now on.

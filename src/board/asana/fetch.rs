@@ -7,13 +7,13 @@ use futures_util::future::{join, join_all};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::api::{Answer, tasks_in, unless_gone};
+use super::is_gid;
 use super::records::{Task, completion};
 use super::rich::RichText;
 use super::threads::Feed;
 use super::{Asana, Layout};
 use crate::board::Fetched;
 use crate::board::http::locked;
-use crate::config::is_gid;
 use crate::error::{Error, Result};
 use crate::model::{Back, Blocker, Card, CardText, Scope, Want};
 use crate::protocol::Stage;

@@ -6,9 +6,9 @@ use quick_xml::escape::partial_escape;
 use serde_json::{Value, json};
 
 use super::api::{Answer, post};
+use super::is_gid;
 use super::records::Story;
 use super::{Asana, outgoing};
-use crate::config::is_gid;
 use crate::error::Error;
 use crate::model::Card;
 

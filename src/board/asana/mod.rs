@@ -4,6 +4,7 @@ mod api;
 mod blockers;
 mod create;
 mod fetch;
+mod kind;
 mod mention;
 mod outgoing;
 mod projects;
@@ -21,6 +22,7 @@ use rustc_hash::FxHashMap;
 use tokio::sync::OnceCell;
 
 use self::api::Api;
+pub use self::kind::KIND;
 use self::projects::Layout;
 use self::records::Named;
 use super::{Board, Fetched};
@@ -35,6 +37,11 @@ struct Asana {
     api: Api,
     me: OnceCell<Named>,
     layouts: Mutex<FxHashMap<String, Arc<Layout>>>,
+}
+
+/// Whether `text` has the form of an Asana id. Only such text may go into a request's path.
+fn is_gid(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 pub fn open(config: &Arc<Config>) -> Result<Arc<dyn Board>> {

@@ -8,11 +8,12 @@ use tokio::sync::OnceCell;
 
 use super::Asana;
 use super::api::{Fault, get, unless_gone};
+use super::is_gid;
 use super::records::{Named, ProjectRecord, Update};
 use super::trust::People;
 use crate::board::http::locked;
 use crate::board::same_name;
-use crate::config::{is_gid, is_marked, same_project};
+use crate::config::{is_marked, same_project};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Back, Blocker, Card, Colour, Discovery, Project};
 use crate::protocol::{Stage, text};

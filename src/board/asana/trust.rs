@@ -4,9 +4,9 @@ use futures_util::future::try_join_all;
 use rustc_hash::FxHashMap;
 
 use super::api::{Answer, get, unless_gone};
+use super::is_gid;
 use super::records::{Membership, Named};
 use super::{Asana, Layout};
-use crate::config::is_gid;
 use crate::error::{Error, ErrorKind, Result};
 
 /// The people of one project.

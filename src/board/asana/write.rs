@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::api::{Answer, BATCH, Fault, TRIES, get, post, put, unless_gone, unsure};
+use super::is_gid;
 use super::records::{Story, Task};
 use super::rich::RichText;
 use super::{Asana, Layout, outgoing};
 use crate::board::http::{Method, Request};
-use crate::config::is_gid;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Card, Completion, Edit, Write, Written};
 use crate::protocol::{Header, Time, text};

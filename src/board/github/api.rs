@@ -7,22 +7,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::kind::HOSTED;
 use super::operation::Operation;
-use crate::board::http::{Failure, Http, Method, Reply, Request, Service, Trouble, token_needed};
-use crate::config::{BoardKind, Config};
+use crate::board::http::{Failure, Http, Method, Reply, Request, Trouble};
+use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::text;
 
-const SERVICE: Service = Service {
-    name: "GitHub",
-    api_url: "https://api.github.com/graphql",
-    // Of the 2,000 points a minute, a request takes five at most.
-    requests_per_minute: 400,
-    write_interval: Duration::from_secs(1),
-    reads_in_flight: 1,
-    writes_in_flight: None,
-    classify,
-};
 /// Counting a new comment or issue as this many requests keeps them within 80 a minute.
 const CREATION: u32 = 5;
 /// What GitHub asks for after a limit that names no wait.
@@ -97,7 +88,7 @@ impl Problem {
             Error::new(ErrorKind::Limited, format!("GitHub's rate limit was reached: {said}")).hint("Try again later.")
         } else if self.is(&["INSUFFICIENT_SCOPES", "FORBIDDEN"]) {
             Error::usage(format!("the token is not allowed to do this; GitHub says: {said}"))
-                .hint(format!("Use {}, of an account with write access.", token_needed(BoardKind::Github)))
+                .hint(format!("Use {}, of an account with write access.", HOSTED.token_needed))
         } else {
             Error::failed(format!("GitHub says: {said}"))
         }
@@ -109,7 +100,7 @@ fn problems(reply: &Reply) -> Vec<Problem> {
 }
 
 /// Judges only replies with no data. One with data is judged alias by alias.
-fn classify(_: &Request, reply: &Reply) -> Option<Trouble> {
+pub(super) fn classify(_: &Request, reply: &Reply) -> Option<Trouble> {
     if reply.body["data"].is_object() {
         return None;
     }
@@ -169,7 +160,7 @@ impl Answer {
 
 impl Api {
     pub fn new(config: &Arc<Config>) -> Result<Self> {
-        Ok(Self { http: Http::new(config, SERVICE)? })
+        Ok(Self { http: Http::new(config, HOSTED.service)? })
     }
 
     pub async fn read(&self, operation: &Operation) -> Result<Answer> {

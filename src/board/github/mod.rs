@@ -7,6 +7,7 @@ mod create;
 mod discover;
 mod features;
 mod fetch;
+mod kind;
 mod layout;
 mod list;
 mod mutations;
@@ -36,6 +37,7 @@ use crate::model::{Card, Colour, Discovery, NewCard, Scope, Want, Write, Written
 use crate::protocol::Time;
 use api::Api;
 use features::Features;
+pub use kind::KIND;
 use layout::Layout;
 use repository::Repository;
 use trust::Trust;

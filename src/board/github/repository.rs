@@ -5,10 +5,9 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 
 use super::api::{Answer, Api};
+use super::kind::HOSTED;
 use super::nodes::{Page, Sighting};
 use super::operation::Operation;
-use crate::board::http::token_needed;
-use crate::config::BoardKind;
 use crate::error::{Error, Result};
 use crate::protocol::text;
 
@@ -38,7 +37,7 @@ impl Repository {
     pub fn found<T: DeserializeOwned>(&self, answer: &Answer, alias: &str) -> Result<T> {
         if answer.is_gone(alias) {
             return Err(Error::usage(format!("GitHub has no repository {self} that the token can see"))
-                .hint(format!("Check the name, and use {}.", token_needed(BoardKind::Github))));
+                .hint(format!("Check the name, and use {}.", HOSTED.token_needed)));
         }
         answer.partial(alias)
     }

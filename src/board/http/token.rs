@@ -38,23 +38,12 @@ impl fmt::Debug for Token {
 
 /// The environment variables that may hold a board's token, first choice first.
 pub fn token_variables(kind: BoardKind) -> &'static [&'static str] {
-    match kind {
-        BoardKind::Local => &[],
-        BoardKind::Asana => &["ASANA_TOKEN"],
-        BoardKind::Github => &["GITHUB_TOKEN", "GH_TOKEN"],
-    }
+    kind.hosted().map_or(&[], |hosted| hosted.token_variables)
 }
 
 /// What kind of token a board needs, as a phrase.
 pub fn token_needed(kind: BoardKind) -> &'static str {
-    match kind {
-        BoardKind::Local => "no token",
-        BoardKind::Asana => "an Asana personal access token (from https://app.asana.com/0/my-apps)",
-        BoardKind::Github => {
-            "a GitHub token with the `project` and `repo` scopes (or a fine-grained one that can write the \
-             organisation's Projects and the repository's Issues)"
-        }
-    }
+    kind.hosted().map_or("no token", |hosted| hosted.token_needed)
 }
 
 /// The configured board's token, or `None` for a local board. A source that the config names comes before the

@@ -28,6 +28,7 @@ use rustc_hash::FxHashMap;
 use self::folders::{ProjectDir, is_id, is_plain, join};
 use self::read::{Detail, Listing, STATUS_NAME};
 use self::write::Writer;
+use super::kind::{Kind, Place, is_made_of};
 use super::{Board, Fetched};
 use crate::config::{Config, same_project};
 use crate::error::{Error, ErrorKind, Result};
@@ -38,6 +39,16 @@ use crate::protocol::{Code, STATUS_TITLE, Stage, Time, text};
 const CARDS_PER_TURN: usize = 512;
 /// Writers mostly wait for the disk, which commits all that wait together.
 const WRITERS: usize = 32;
+
+pub static KIND: Kind = Kind {
+    open,
+    needs: &[],
+    takes: &[],
+    check: |_| Ok(()),
+    is_person: |name| is_made_of(name, " @.-_+'"),
+    people: "it takes plain names",
+    place: Place::Folder(folder),
+};
 
 pub fn open(config: &Arc<Config>, author: &str) -> Result<Arc<dyn Board>> {
     // In a comment's heading, brackets after the name hold its number.

@@ -1,6 +1,6 @@
 //! What sweeps take of a hosted board's allowance. These are estimates, and they err on the high side.
 
-use crate::config::{BoardKind, Config};
+use crate::config::Config;
 use crate::watch::schedule::Every;
 
 const PAGE: usize = 100;
@@ -10,10 +10,6 @@ const STAGES_AN_HOUR: usize = 6;
 const WRITES_A_STAGE: usize = 4;
 /// The lock, the dashboard and the unlock.
 const WRITES_A_PROJECT: usize = 3;
-const ASANA_CALLS_A_MINUTE: usize = 150;
-/// Of GitHub's 5,000, a tenth is left for people.
-const GITHUB_POINTS_AN_HOUR: usize = 4500;
-const GITHUB_WRITES_AN_HOUR: usize = 500;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Load {
@@ -33,6 +29,7 @@ pub struct Use {
 
 /// With every slot busy, and the watchdog. Empty for a local board.
 pub fn hourly(config: &Config, Load { projects, open_cards, slots, every }: Load) -> Vec<Use> {
+    let Some(hosted) = config.board.kind.hosted() else { return Vec::new() };
     let (sweeps, checks) = (60 / every.0 as usize, 60 / Every::USUAL.0 as usize);
     let stages = slots * sweeps.min(STAGES_AN_HOUR);
     let writes = sweeps * projects * WRITES_A_PROJECT + stages * WRITES_A_STAGE;
@@ -40,15 +37,7 @@ pub fn hourly(config: &Config, Load { projects, open_cards, slots, every }: Load
     let reads = (sweeps + checks) * (2 + projects * 12 + open_cards.div_ceil(PAGE) + slots * 2);
     // A write is checked before and after.
     let calls = reads + 3 * writes;
-    match config.board.kind {
-        BoardKind::Local => Vec::new(),
-        BoardKind::Asana => {
-            let a_minute = config.board.requests_per_minute.map_or(ASANA_CALLS_A_MINUTE, |own| own as usize);
-            vec![Use { what: "calls", used: calls, allowed: 60 * a_minute }]
-        }
-        BoardKind::Github => vec![
-            Use { what: "points", used: calls, allowed: GITHUB_POINTS_AN_HOUR },
-            Use { what: "writes", used: writes, allowed: GITHUB_WRITES_AN_HOUR },
-        ],
-    }
+    let calls = Use { what: hosted.tariff.unit, used: calls, allowed: hosted.allowed_an_hour(&config.board) };
+    let writes = hosted.tariff.writes_an_hour.map(|allowed| Use { what: "writes", used: writes, allowed });
+    [calls].into_iter().chain(writes).collect()
 }

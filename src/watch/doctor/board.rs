@@ -6,7 +6,7 @@ use super::allowance::{self, Load, Use};
 use super::{Exam, Finding};
 use crate::board::Board;
 use crate::board::http::token_needed;
-use crate::config::{BoardKind, same_project};
+use crate::config::same_project;
 use crate::error::{Error, Result};
 use crate::model::{Edit, Loaded};
 use crate::planner::Severity;
@@ -64,8 +64,7 @@ pub(super) async fn reach(exam: &Exam) -> Vec<Finding> {
 pub(super) async fn writing(exam: &Exam) -> Vec<Finding> {
     let (Ok(board), Some(_)) = (&exam.board, exam.projects().next()) else { return Vec::new() };
     let settings = &exam.config.board;
-    if settings.kind == BoardKind::Local {
-        let folder = crate::board::local::folder(&exam.config);
+    if let Some(folder) = crate::board::folder(&exam.config) {
         let writable =
             rustix::fs::access(&folder, Access::WRITE_OK).map_err(|cause| Error::io("write to", &folder, cause));
         let writable = writable.map(|()| format!("{} can be written", folder.display()));

@@ -32,14 +32,10 @@ pub struct Prices {
 
 impl Prices {
     pub fn of(kind: BoardKind, load: Load) -> Self {
+        let Some(tariff) = kind.hosted().map(|hosted| &hosted.tariff) else { return Self { look: 0, stage: 0 } };
         // The board is loaded twice, and each time every running card is read.
-        let loads =
-            |cards_a_read| 2 * (load.projects * 10 + load.open_cards.div_ceil(100) + load.slots.div_ceil(cards_a_read));
-        match kind {
-            BoardKind::Local => Self { look: 0, stage: 0 },
-            BoardKind::Asana => Self { look: 4, stage: 60 + loads(1) },
-            BoardKind::Github => Self { look: 1, stage: 10 + loads(10) },
-        }
+        let load = load.projects * 10 + load.open_cards.div_ceil(100) + load.slots.div_ceil(tariff.threads_a_unit);
+        Self { look: tariff.look, stage: tariff.stage + 2 * load }
     }
 }
 
@@ -108,10 +104,7 @@ impl Setup<'_> {
                 "writes" => (stages * COMMENTS_A_STAGE, "comments"),
                 what => (sweeps.used as f64 + looks * prices.look as f64 + stages * prices.stage as f64, what),
             };
-            let remedy = match self.config.board.kind {
-                BoardKind::Asana => "On a paid plan, set board.requests_per_minute = 1500",
-                _ => "Give each machine's workers the token of a different account",
-            };
+            let remedy = self.config.board.kind.hosted().map_or("", |hosted| hosted.tariff.remedy);
             Demand { wanted, limit: sweeps.allowed as f64, what: format!("API {what}"), remedy }
         });
         requests.chain([landing]).collect()

@@ -3,7 +3,6 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::{Exam, Finding};
-use crate::config::BoardKind;
 use crate::error::Result;
 use crate::protocol::{Time, text, time};
 use crate::watch::Places;
@@ -24,7 +23,7 @@ pub(super) async fn config(exam: &Exam) -> Vec<Finding> {
 pub(super) async fn alerts(exam: &Exam) -> Vec<Finding> {
     let (config, channels) = (&*exam.config, Channel::configured(&exam.config));
     let mut findings = Vec::new();
-    if channels.iter().all(|&channel| channel == Channel::People && config.board.kind == BoardKind::Local) {
+    if channels.iter().all(|&channel| channel == Channel::People && !config.board.kind.is_hosted()) {
         let fix = "Add a webhook or a command under [notify].";
         findings.push(Finding::warning("nobody is told when a card needs a person or the sweeps stop", fix));
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Git, Sha, short};
-use crate::config::{BoardKind, Config, Gates, Land, ProjectConfig};
+use crate::config::{Config, Gates, Land, ProjectConfig};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Card;
 use crate::protocol::text;
@@ -57,7 +57,7 @@ impl Repo {
         let [top, common, prefix] = std::array::from_fn(|_| places.next().unwrap_or_default());
 
         let git = Git::at(&top).with_identity().await?;
-        let hosted = config.board.kind != BoardKind::Local;
+        let hosted = config.board.kind.is_hosted();
         let wanted = hosted || project.land != Land::Branch;
         let has_remote = wanted && git.succeeds(&["remote", "get-url", &project.remote]).await?;
         if !has_remote && project.land != Land::Branch {

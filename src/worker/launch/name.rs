@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::config::{BoardKind, Config};
+use crate::config::Config;
 use crate::planner::Run;
 use crate::protocol::{Code, text};
 
@@ -26,7 +26,7 @@ pub struct Name {
 
 fn project_hash(config: &Config, project: &str) -> String {
     // A hosted project's id is unique, but a local one's is only its folder's name.
-    let board = if config.board.kind == BoardKind::Local { config.file.to_string_lossy() } else { "".into() };
+    let board = if config.board.kind.is_hosted() { "".into() } else { config.file.to_string_lossy() };
     text::sha256(format!("{board}\n{project}"))[..8].to_owned()
 }
 

@@ -1,6 +1,7 @@
 //! `init`
 
 use serde_json::json;
+use sweepboard::board::BoardKind;
 
 use super::{refused, shop, show};
 use crate::support::Sandbox;
@@ -43,4 +44,21 @@ fn bad_options_are_refused_before_anything_is_written() {
     refused(&sandbox, &["init", "../up"], 2, "can't be the name of a project's folder");
     assert_eq!(std::fs::read_dir(&sandbox.root).unwrap().count(), 0);
     refused(&shop(), &["init", "--kind", "asana", "--workspace", "1"], 2, "disagrees with --kind");
+}
+
+#[test]
+fn init_and_the_config_ask_for_what_each_kind_of_board_says_it_needs() {
+    for kind in BoardKind::ALL.iter().filter(|kind| kind.is_hosted()) {
+        let (word, needs, sandbox) = (kind.word(), kind.about().needs, Sandbox::empty());
+        refused(&sandbox, &["init", "--kind", &word], 2, &format!("needs --{}", needs[0]));
+
+        let mut config = format!("[board]\nkind = \"{word}\"\napi_url = \"http://127.0.0.1:1\"\n");
+        for key in needs {
+            sandbox.write("sweepboard.toml", &config);
+            refused(&sandbox, &["status"], 2, &format!("board.{key} is missing"));
+            config += &format!("{key} = \"1\"\n");
+        }
+        sandbox.write("sweepboard.toml", &config);
+        refused(&sandbox, &["status"], 2, &format!("{} is not set", kind.hosted().unwrap().token_variables[0]));
+    }
 }

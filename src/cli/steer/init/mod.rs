@@ -12,8 +12,8 @@ use serde::Serialize;
 
 use self::settings::{Settings, quoted};
 use super::{Context, Exit, user};
-use crate::board::{self, Board, local};
-use crate::config::{BoardKind, Config, FILE_NAME, same_project};
+use crate::board::{self, Board};
+use crate::config::{Config, FILE_NAME, same_project};
 use crate::error::{Error, Result};
 use crate::model::Project;
 use crate::protocol::text::printable;
@@ -80,7 +80,7 @@ impl Args {
             steps.push(format!("write {}", file.strip_prefix(&here).unwrap_or(&file).display()));
         }
         steps.extend(board.setup(&name, false).await?.1);
-        if config.board.kind == BoardKind::Local && (is_new || known.is_empty()) {
+        if is_new || known.is_empty() {
             steps.extend(ignore_board(&config)?);
         }
         let project = steer::project(&*board, Some(&name)).await?;
@@ -107,7 +107,7 @@ fn folder_name(file: &Path) -> String {
 }
 
 async fn existing(board: &dyn Board, config: &Config) -> Result<Vec<Project>> {
-    let no_folder = !board.is_hosted() && !local::folder(config).exists();
+    let no_folder = board::folder(config).is_some_and(|folder| !folder.exists());
     Ok(if no_folder { Vec::new() } else { board.projects().await?.projects })
 }
 
@@ -141,7 +141,7 @@ fn write_new(file: &Path, text: &str) -> io::Result<()> {
 
 /// The board's own `.gitignore` holds on every branch, unlike a line in the repository's.
 fn ignore_board(config: &Config) -> Result<Option<String>> {
-    let folder = local::folder(config);
+    let Some(folder) = board::folder(config) else { return Ok(None) };
     let file = folder.join(".gitignore");
     if file.exists() || config.root().starts_with(&folder) {
         return Ok(None);

@@ -1,7 +1,6 @@
 //! The options of `init` that go into a new config.
 
-use clap::ValueEnum;
-
+use crate::board::http::token_variables;
 use crate::config::{BoardKind, Config};
 use crate::error::{Error, Result};
 
@@ -27,23 +26,12 @@ pub struct Settings {
     api_url: Option<String>,
 }
 
-/// A key under `[board]`, and the option that sets it.
-struct Key<'a> {
-    name: &'static str,
-    value: Option<&'a str>,
-    kinds: &'static [BoardKind],
-    needed: bool,
-    stored: fn(&Config) -> &Option<String>,
+fn option(key: &str) -> String {
+    format!("--{}", key.replace('_', "-"))
 }
 
-impl Key<'_> {
-    fn option(&self) -> String {
-        format!("--{}", self.name.replace('_', "-"))
-    }
-}
-
-fn word(kind: BoardKind) -> String {
-    kind.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+fn uses(kind: BoardKind, key: &str) -> bool {
+    kind.about().needs.contains(&key) || kind.about().takes.contains(&key)
 }
 
 pub fn quoted(text: &str) -> String {
@@ -51,44 +39,41 @@ pub fn quoted(text: &str) -> String {
 }
 
 impl Settings {
-    fn keys(&self) -> [Key<'_>; 5] {
-        use BoardKind::{Asana, Github};
-        let key = |name, value, kinds, needed, stored| Key { name, value, kinds, needed, stored };
-        [
-            key("workspace", self.workspace.as_deref(), &[Asana][..], true, |config| &config.board.workspace),
-            key("team", self.team.as_deref(), &[Asana], false, |config| &config.board.team),
-            key("owner", self.owner.as_deref(), &[Github], true, |config| &config.board.owner),
-            key("repository", self.repository.as_deref(), &[Github], true, |config| &config.board.repository),
-            key("api_url", self.api_url.as_deref(), &[Asana, Github], false, |config| &config.board.api_url),
-        ]
+    /// The keys under `[board]` that were given.
+    fn given(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let all = [
+            ("workspace", &self.workspace),
+            ("team", &self.team),
+            ("owner", &self.owner),
+            ("repository", &self.repository),
+            ("api_url", &self.api_url),
+        ];
+        all.into_iter()
+            .filter_map(|(key, value)| Some((key, value.as_deref()?.trim())))
+            .filter(|(_, value)| !value.is_empty())
     }
 
     /// The text of a new config. A hosted project is named in it, so that it is swept whatever it is called.
     pub fn render(&self, project: &str) -> Result<String> {
         let kind = self.kind.unwrap_or_default();
-        let mut board = vec![format!("kind = {}", quoted(&word(kind)))];
-        for key in self.keys() {
-            let (option, applies) = (key.option(), key.kinds.contains(&kind));
-            match key.value.map(str::trim).filter(|value| !value.is_empty()) {
-                Some(value) if applies => board.push(format!("{} = {}", key.name, quoted(value))),
-                Some(_) => {
-                    let error = Error::usage(format!("{option} has no use on a board of kind {}", word(kind)));
-                    return Err(error.hint(format!("Add --kind {}, or leave it out.", word(key.kinds[0]))));
-                }
-                None if applies && key.needed => {
-                    let error = Error::usage(format!("a board of kind {} needs {option}", word(kind)));
-                    return Err(error.hint("See `sweepboard init --help`."));
-                }
-                None => {}
-            }
+        if let Some((key, _)) = self.given().find(|(key, _)| !uses(kind, key)) {
+            let other = BoardKind::ALL.iter().find(|&&other| uses(other, key)).unwrap_or(&kind);
+            let error = Error::usage(format!("{} has no use on a board of kind {}", option(key), kind.word()));
+            return Err(error.hint(format!("Add --kind {}, or leave it out.", other.word())));
         }
-        let named = format!("[projects.{}]", quoted(project));
-        let (last, project) = match kind {
-            BoardKind::Local => ("path = \"board\"", "[project]"),
-            BoardKind::Asana => ("# The token comes from ASANA_TOKEN.", named.as_str()),
-            BoardKind::Github => ("# The token comes from GITHUB_TOKEN.", named.as_str()),
+        if let Some(key) = kind.about().needs.iter().find(|&&needed| self.given().all(|(key, _)| key != needed)) {
+            let error = Error::usage(format!("a board of kind {} needs {}", kind.word(), option(key)));
+            return Err(error.hint("See `sweepboard init --help`."));
+        }
+        let mut board = vec![format!("kind = {}", quoted(&kind.word()))];
+        board.extend(self.given().map(|(key, value)| format!("{key} = {}", quoted(value))));
+        let (last, project) = match token_variables(kind).first() {
+            Some(variable) => {
+                (format!("# The token comes from {variable}."), format!("[projects.{}]", quoted(project)))
+            }
+            None => ("path = \"board\"".to_owned(), "[project]".to_owned()),
         };
-        board.push(last.to_owned());
+        board.push(last);
         let lines = include_str!("template.toml").lines().map(|line| match line {
             "{board}" => board.join("\n") + "\n",
             "{project}" => format!("{project}\n"),
@@ -100,8 +85,8 @@ impl Settings {
     /// A config is never overwritten, so an option that contradicts it can't be honoured.
     pub fn check_against(&self, config: &Config) -> Result<()> {
         let kind = self.kind.filter(|&kind| kind != config.board.kind).map(|_| "--kind".to_owned());
-        let differs = |key: &Key| key.value.is_some_and(|value| Some(value.trim()) != (key.stored)(config).as_deref());
-        match kind.or_else(|| self.keys().into_iter().find(differs).map(|key| key.option())) {
+        let differs = self.given().find(|&(key, value)| config.board.setting(key) != Some(value));
+        match kind.or(differs.map(|(key, _)| option(key))) {
             None => Ok(()),
             Some(option) => Err(Error::usage(format!("{} exists, and disagrees with {option}", config.file.display()))
                 .hint("Edit that file, or make another with --config FILE.")),
