@@ -42,9 +42,6 @@ pub trait Board: Send + Sync {
     /// The time by the board's clock, once any answer has shown it.
     fn now(&self) -> Option<Time>;
 
-    /// Lets this handle spend the part of the service's allowance that is kept for people.
-    fn use_reserve(&self) {}
-
     /// The projects that the config [wants](Config::wants_project). Each one's Status cards are looked for in Needs
     /// Human and, if no trusted one is there, everywhere. Other calls take the id of a project found here.
     async fn projects(&self) -> Result<Discovery>;

@@ -2,12 +2,13 @@
 
 use chrono::TimeDelta;
 
+use super::look::Seen;
 use super::{Context, Exit};
 use crate::config::{Config, Span};
 use crate::error::Error;
 use crate::forecast::{self, Basis, ENOUGH_RUNS, Estimate, Forecast, Habits, Question, Spread, Start};
 use crate::protocol::{Money, Stage, text, time};
-use crate::sweep::{self, Look};
+use crate::sweep::Look;
 use crate::watch::history;
 
 /// Outside workers don't sweep, so they wait for the usual schedule.
@@ -31,8 +32,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Exit {
-    let (Look { time, mut snapshot, .. }, projects) = super::look::look(context).await?;
-    let (config, board) = context.open(sweep::AUTHOR)?;
+    let Seen { config, board, look: Look { time, mut snapshot, .. }, picked: projects } = Seen::now(context).await?;
     let mut runs = Vec::new();
     for (at, loaded) in snapshot.projects.iter_mut().enumerate() {
         if let Some(fault) = &loaded.project.fault {

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Context, Exit};
+use crate::board::http::for_a_person;
 use crate::steer;
 use crate::web::Server;
 
@@ -15,17 +16,17 @@ pub struct Args {
     /// The port; 0 picks a free one
     #[arg(long, default_value_t = 7337)]
     port: u16,
-    /// Who signs comments, on a local board
-    #[arg(long = "as", value_name = "NAME", env = "USER", hide_env_values = true)]
+    /// Who signs comments, on a local board [default: your user name]
+    #[arg(long = "as", value_name = "NAME")]
     author: Option<String>,
 }
 
 impl Args {
     pub async fn run(self, context: &Context) -> Exit {
-        let author = self.author.unwrap_or_default();
+        let author = self.author.unwrap_or_else(super::steer::user);
         let (config, board) = context.open(&author)?;
         // A wrong token or project is better told here than on the page.
-        let projects = steer::projects(&*board, context.project.as_deref()).await?;
+        let projects = for_a_person(steer::projects(&*board, context.project.as_deref())).await?;
         let server = Server::bind(config, board, &author, self.port).await?;
         let mut address = server.address.clone();
         if let (Some(_), [project]) = (&context.project, projects.as_slice()) {

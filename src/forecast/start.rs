@@ -1,7 +1,6 @@
 //! The board that every simulation starts from.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use chrono::SubsecRound;
 
@@ -9,7 +8,7 @@ use super::simulate::Future;
 use crate::config::Config;
 use crate::model::{Card, CardText, Edit, Place, Snapshot, Spec, Thread};
 use crate::planner::graph::Graph;
-use crate::planner::{self, Reason, Standing, Unmet, View};
+use crate::planner::{self, Reason, Standing, View, links};
 use crate::protocol::facts::Facts;
 use crate::protocol::sections::{self, Section};
 use crate::protocol::{Cause, Code, Header, Money, Stage, Time};
@@ -63,7 +62,7 @@ impl Start {
             let elapsed = since.map_or(0, |since| (time - since).num_seconds().max(0));
             Open { place: standing.place, card: stripped(card, at), needs: standing.needs.len(), inert, elapsed }
         };
-        let (open, graph) = (standings.iter().enumerate().map(open).collect(), graph(&standings));
+        let (open, graph) = (standings.iter().enumerate().map(open).collect(), links::graph(&standings));
         Self { time, snapshot, assumed, open, graph, spent: projects.iter().map(|project| project.cost).collect() }
     }
 
@@ -117,20 +116,11 @@ fn lift_halts(snapshot: &mut Snapshot, view: &View, now: Time) -> Vec<String> {
     assumed
 }
 
-fn graph(standings: &[Standing]) -> Graph {
-    let index: HashMap<Place, usize> = standings.iter().enumerate().map(|(at, card)| (card.place, at)).collect();
-    let needs = standings.iter().enumerate().flat_map(|(at, card)| card.needs.iter().map(move |need| (at, need)));
-    let edges = needs.filter_map(|(at, need)| match need.state {
-        Unmet::Open(place) => Some((at, *index.get(&place)?)),
-        _ => None,
-    });
-    Graph::new(standings.len(), edges)
-}
-
 /// All that wait on a card stay in Backlog until it is done, so its place in the planner's order never changes.
 fn in_dispatch_order(snapshot: &Snapshot, standings: Vec<Standing>) -> Vec<Standing> {
     let all: Vec<usize> = (0..standings.len()).collect();
-    let waiting = graph(&standings).waiting_on(&all, |at| snapshot.card(standings[at].place).column == Stage::Backlog);
+    let waiting =
+        links::graph(&standings).waiting_on(&all, |at| snapshot.card(standings[at].place).column == Stage::Backlog);
     let mut ranked: Vec<_> = standings.into_iter().zip(waiting).collect();
     ranked.sort_by_cached_key(|(standing, waiting)| {
         let card = snapshot.card(standing.place);

@@ -16,6 +16,7 @@ mod drift;
 pub mod graph;
 mod hints;
 mod history;
+pub mod links;
 mod memory;
 mod merge_lock;
 mod moves;

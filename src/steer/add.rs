@@ -11,7 +11,7 @@ use crate::board::Board;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::model::{Card, NewCard, Project, Scope};
-use crate::protocol::{Code, Stage};
+use crate::protocol::{Code, Stage, paths};
 
 /// In characters. GitHub allows 256, and the code needs some.
 const MAX_TITLE: usize = 220;
@@ -75,6 +75,10 @@ impl<'a> Adder<'a> {
         let title = one_line(&draft.title);
         let (own, name) = Code::in_title(&title).map_or((None, title.as_str()), |(code, name)| (Some(code), name));
         check_name(name)?;
+        if let Some(path) = draft.files.iter().find(|path| paths::escapes(path.trim())) {
+            let error = Error::usage(format!("the predicted file `{path}` is not inside the repository"));
+            return Err(error.hint("Give paths from the repository's root."));
+        }
         if let Some(taken) = own.and_then(|code| self.card(code)) {
             let error = Error::usage(format!("that code is taken, by \"{}\"", taken.title()));
             return Err(error.hint("Leave the code out of the title to get the next free one."));

@@ -23,6 +23,15 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// With `words` as its summary. Of a header in them, as in the card template, only what people set is kept.
+    pub fn described(words: &str) -> Self {
+        let words = text::unix_lines(words);
+        let Some(line) = Header::locate(&words) else { return Self { summary: words.into(), ..Self::default() } };
+        let Header { priority, rest, .. } = Header::parse(&words[line]).0;
+        let header = Header { priority, rest, ..Header::default() };
+        Self { header, summary: Header::patch(&words, ""), ..Self::default() }
+    }
+
     /// The header, and each section that has something in it.
     pub fn description(&self) -> String {
         let sections = [

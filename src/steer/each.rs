@@ -11,7 +11,7 @@ use crate::board::{Board, local};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::model::{Back, Card, Project, Want};
-use crate::protocol::{Code, sections, text};
+use crate::protocol::{Code, paths, sections, text};
 
 /// The header tag that the cards of one job share. It holds a hash of the title that they were made from.
 const TAG: &str = "EACH";
@@ -77,10 +77,12 @@ fn spelling(file: &str) -> Result<String> {
     let reads_back = |path: &String| {
         sections::predicted_files(&Draft { files: vec![path.clone()], ..Draft::default() }.description()) == [file]
     };
-    [file.to_owned(), format!("./{file}")].into_iter().find(reads_back).ok_or_else(|| {
-        Error::usage(format!("the file name {file:?} can't be written on a card"))
-            .hint("Rename it, or narrow the glob.")
-    })
+    [file.to_owned(), format!("./{file}")].into_iter().filter(|path| !paths::escapes(path)).find(reads_back).ok_or_else(
+        || {
+            Error::usage(format!("the file name {file:?} can't be written on a card"))
+                .hint("Rename it, or narrow the glob.")
+        },
+    )
 }
 
 /// The project's files that match `glob` or lie in a folder that does, sorted, from the root of its repository.

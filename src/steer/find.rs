@@ -20,26 +20,34 @@ fn names<'a>(projects: impl IntoIterator<Item = &'a Project>) -> String {
 /// The project called `wanted`, or with no name all of them. Never empty.
 pub async fn projects(board: &dyn Board, wanted: Option<&str>) -> Result<Vec<Project>> {
     let found = board.projects().await?;
-    let mut all = found.projects;
+    let names: Vec<&str> = found.projects.iter().map(|project| project.name.as_str()).collect();
     let passed_over = found.passed_over.iter().find(|name| wanted.is_none_or(|wanted| same_project(name, wanted)));
-    let chosen = |project: &Project| wanted.is_none_or(|wanted| same_project(&project.name, wanted));
-    if all.iter().any(chosen) {
-        // A name typed in full tells apart two projects that differ only in case or in `[SDLC]`.
-        let exact = |project: &Project| Some(project.name.as_str()) == wanted;
-        let any_exact = all.iter().any(exact);
-        all.retain(|project| if any_exact { exact(project) } else { chosen(project) });
-        return Ok(all);
+    match (pick(&names, wanted), passed_over) {
+        (Ok(picked), _) if !picked.is_empty() => Ok(picked.into_iter().map(|at| found.projects[at].clone()).collect()),
+        (_, Some(name)) => Err(Error::usage(format!("the config has an agent, and doesn't name the project `{name}`"))
+            .hint(format!("Add [projects.{name:?}] to the config."))),
+        (picked, None) => Err(picked.err().unwrap_or_else(no_project)),
     }
-    Err(match (passed_over, wanted) {
-        (Some(name), _) => Error::usage(format!("the config has an agent, and doesn't name the project `{name}`"))
-            .hint(format!("Add [projects.{name:?}] to the config.")),
-        (None, Some(wanted)) if !all.is_empty() => {
-            let meant = text::closest(unmarked(wanted), all.iter().map(|project| unmarked(&project.name)));
-            let hint = meant
-                .map_or_else(|| format!("The projects are {}.", names(&all)), |name| format!("Did you mean `{name}`?"));
-            Error::usage(format!("there is no project `{wanted}`")).hint(hint)
-        }
-        _ => Error::usage("the board has no project").hint("Run `sweepboard init NAME` to make one."),
+}
+
+fn no_project() -> Error {
+    Error::usage("the board has no project").hint("Run `sweepboard init NAME` to make one.")
+}
+
+/// Which of these projects' names `wanted` means. With no name, all of them.
+pub fn pick(names: &[&str], wanted: Option<&str>) -> Result<Vec<usize>> {
+    let Some(wanted) = wanted else { return Ok((0..names.len()).collect()) };
+    // A name typed in full tells apart two projects that differ only in case or in `[SDLC]`.
+    let is_meant = |name: &str| if names.contains(&wanted) { name == wanted } else { same_project(name, wanted) };
+    let picked: Vec<usize> = (0..names.len()).filter(|&at| is_meant(names[at])).collect();
+    if !picked.is_empty() {
+        return Ok(picked);
+    }
+    let error = Error::usage(format!("there is no project `{wanted}`"));
+    Err(match text::closest(unmarked(wanted), names.iter().map(|name| unmarked(name))) {
+        Some(name) => error.hint(format!("Did you mean `{name}`?")),
+        None if names.is_empty() => no_project(),
+        None => error.hint(format!("The projects are {}.", text::list(names, 20))),
     })
 }
 

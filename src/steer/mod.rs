@@ -1,6 +1,7 @@
 //! What a person does on the board, for the CLI and the web board alike. It all works on any kind of board.
 
 mod add;
+mod caution;
 mod draft;
 mod each;
 mod edit;
@@ -8,8 +9,9 @@ mod find;
 mod status;
 
 pub use add::Adder;
+pub use caution::caution;
 pub use draft::Draft;
 pub use each::{Each, matching_files};
 pub use edit::{column, comment, move_to, rewrite};
-pub use find::{Found, find, project, projects};
+pub use find::{Found, find, pick, project, projects};
 pub use status::{ensure_status, signal};

@@ -4,7 +4,7 @@ use super::add::take_turn;
 use super::find::readable;
 use crate::board::Board;
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Card, Edit, NewCard, Project};
 use crate::protocol::{STATUS_TITLE, Stage, Tag, tag};
 
@@ -31,7 +31,8 @@ pub async fn signal(board: &dyn Board, config: &Config, projects: &[Project], ta
             let card = ensure_status(board, config, project).await?;
             board.edit(&project.id, &card, Edit::Comment(tag::comment([tag.clone()], ""))).await.map(drop)
         };
-        results.push(post.await);
+        let missed = |error: Error| Error { message: format!("{} did not get {tag}: {error}", project.name), ..error };
+        results.push(post.await.map_err(missed));
     }
     results
 }

@@ -4,6 +4,7 @@ mod files;
 mod load;
 mod lock;
 mod machine;
+mod outlook;
 mod report;
 mod waves;
 
@@ -13,6 +14,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use crate::planner::Run;
 pub use files::{spec_bytes, spec_hashes};
+pub use outlook::{Coming, Outlook, Why};
 pub use report::{Report, Waiter};
 
 use crate::board::Board;

@@ -7,10 +7,11 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 
 use super::sight::Sight;
-use super::{Watch, apart, detail};
+use super::{Watch, apart, asks, detail};
+use crate::board::http::for_a_person;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Back, Card};
-use crate::protocol::{Header, Priority, TagKind, paths, scan, text};
+use crate::model::Back;
+use crate::protocol::{Priority, TagKind, scan, text};
 use crate::steer::{self, Adder, Draft, Found};
 use crate::{board, sweep, worker};
 
@@ -19,7 +20,7 @@ use crate::{board, sweep, worker};
 pub enum Act {
     Add(New),
     Comment { card: String, text: String },
-    Answer { card: String, text: String },
+    Answer(Reply),
     Move { card: String, to: String },
     Edit(Rewrite),
     Pause { project: Option<String> },
@@ -53,6 +54,15 @@ pub struct Rewrite {
     body: String,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reply {
+    card: String,
+    /// The [stop](asks::stop) that the page showed.
+    stop: String,
+    text: String,
+}
+
 #[derive(Serialize)]
 pub struct Outcome {
     message: String,
@@ -66,7 +76,7 @@ async fn perform(watch: &Watch, act: Act) -> Result<String> {
     match act {
         Act::Add(new) => add(watch, &new).await,
         Act::Comment { card, text } => on(watch, &card, async |sight, found| comment(sight, found, &text).await).await,
-        Act::Answer { card, text } => on(watch, &card, async |sight, found| answer(sight, found, &text).await).await,
+        Act::Answer(reply) => on(watch, &reply.card, async |sight, found| answer(sight, found, &reply).await).await,
         Act::Move { card, to } => on(watch, &card, async |sight, found| move_to(sight, found, &to).await).await,
         Act::Edit(edit) => on(watch, &edit.card, async |sight, found| rewrite(sight, found, &edit).await).await,
         Act::Pause { project } => signal(watch, project.as_deref(), TagKind::SystemPausing).await,
@@ -84,7 +94,7 @@ async fn perform(watch: &Watch, act: Act) -> Result<String> {
 async fn on(watch: &Watch, key: &str, write: impl AsyncFnOnce(&Sight, &Found) -> Result<String>) -> Result<String> {
     let sight = watch.sight().await?;
     let found = sight.found(&sight.entry(key)?);
-    let written = write(&sight, &found).await;
+    let written = for_a_person(write(&sight, &found)).await;
     watch.amend(&found).await;
     written
 }
@@ -92,21 +102,20 @@ async fn on(watch: &Watch, key: &str, write: impl AsyncFnOnce(&Sight, &Found) ->
 async fn comment(sight: &Sight, found: &Found, words: &str) -> Result<String> {
     steer::comment(&*sight.board, found, words).await?;
     let (label, tags) = (found.card.label(), scan::tags(words));
-    Ok(match scan::slip(words) {
-        Some(slip) => format!("Commented on {label}. For {} to count, open a line with it.", slip.meant.tag()),
+    Ok(match steer::caution(&found.card, words) {
+        Some(caution) => format!("Commented on {label}. {caution}"),
         None if tags.is_empty() => format!("Commented on {label}."),
         None => format!("Posted {} on {label}.", text::list(tags, 4)),
     })
 }
 
 /// A comment that is meant for the stop that the page showed. On a later stop it would approve what nobody has seen.
-async fn answer(sight: &Sight, found: &Found, words: &str) -> Result<String> {
-    let stop = |card: &Card| (card.column, card.header().map(|header| (header.since, header.parked.clone())));
-    if stop(&sight.read(found, Back::Nothing).await?) != stop(&found.card) {
+async fn answer(sight: &Sight, found: &Found, reply: &Reply) -> Result<String> {
+    if asks::stop(&sight.read(found, Back::Nothing).await?) != reply.stop {
         let error = Error::new(ErrorKind::Stale, format!("{} has changed since it was shown", found.card.label()));
         return Err(error.hint("Nothing was posted. Look at it again."));
     }
-    comment(sight, found, words).await
+    comment(sight, found, &reply.text).await
 }
 
 async fn move_to(sight: &Sight, found: &Found, column: &str) -> Result<String> {
@@ -143,39 +152,34 @@ async fn add(watch: &Watch, new: &New) -> Result<String> {
 impl New {
     fn draft(&self) -> Result<Draft> {
         let lines = |text: &str| text.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>();
-        let files = lines(&self.files);
-        if let Some(path) = files.iter().find(|path| paths::escapes(path)) {
-            let error = Error::usage(format!("`{path}` is not inside the repository"));
-            return Err(error.hint("Give paths from the repository's root."));
-        }
         let codes = self.depends.split([',', ' ']).filter(|code| !code.is_empty());
         let priority = self.priority.as_deref().map(str::parse::<Priority>).transpose().map_err(Error::usage)?;
+        let mut draft = Draft::described(&self.body);
+        draft.header.priority = priority.unwrap_or(draft.header.priority);
         Ok(Draft {
             title: self.title.clone(),
-            header: Header { priority: priority.unwrap_or_default(), ..Header::default() },
-            summary: self.body.clone(),
             criteria: lines(&self.criteria),
             verify: Some(self.verify.clone()),
-            files,
+            files: lines(&self.files),
             depends: codes.map(str::parse).collect::<Result<_, _>>().map_err(Error::usage)?,
-            ..Draft::default()
+            ..draft
         })
     }
 }
 
 async fn signal(watch: &Watch, project: Option<&str>, kind: TagKind) -> Result<String> {
     let (config, board) = watch.source().await?;
-    let projects = steer::projects(&*board, project).await?;
-    let results = steer::signal(&*board, &config, &projects, &kind.tag()).await;
+    let projects = for_a_person(steer::projects(&*board, project)).await?;
+    let results = for_a_person(steer::signal(&*board, &config, &projects, &kind.tag())).await;
     for project in &projects {
         match project.status() {
             Some(card) => watch.amend(&Found { project: project.clone(), card: card.clone() }).await,
             None => watch.expire().await,
         }
     }
-    for (project, result) in projects.iter().zip(results) {
-        let missed = |error: Error| format!("{} did not get {}: {}", project.name, kind.tag(), error.with_hint());
-        result.map_err(|error| Error::failed(missed(error)))?;
+    let missed: Vec<String> = results.into_iter().filter_map(Result::err).map(|error| error.with_hint()).collect();
+    if !missed.is_empty() {
+        return Err(Error::failed(missed.join(" ")));
     }
     Ok(format!("Posted {} in {}.", kind.tag(), text::list(projects.iter().map(|project| &project.name), 5)))
 }

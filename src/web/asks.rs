@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
-use super::sight::{Entry, Sight, status_key};
+use super::sight::{Entry, Sight};
+use crate::model::Card;
 use crate::planner::{Reason, Severity};
 use crate::protocol::facts::Facts;
 use crate::protocol::marks::Parked;
-use crate::protocol::{Cause, Stage, TagKind};
+use crate::protocol::{Cause, Stage, TagKind, text};
 
 #[derive(Default, Serialize)]
 pub struct Ask {
@@ -14,6 +15,8 @@ pub struct Ask {
     project: Option<usize>,
     /// The key of the card that answers are posted on.
     card: Option<String>,
+    /// The [`stop`] that is asked about. It comes back with the answer.
+    stop: String,
     title: String,
     why: String,
     advice: String,
@@ -36,11 +39,23 @@ fn answer(label: &'static str, kind: TagKind) -> Answer {
     Answer { label, comment: kind.tag().to_string() }
 }
 
+/// A digest of what an answer on `card` would approve: where and why it stopped, and its text.
+pub fn stop(card: &Card) -> String {
+    let approved = if card.is_status() {
+        let facts = Facts::parse(card.description());
+        format!("{:?}", (facts.announced, facts.pause.map(|pause| pause.why)))
+    } else {
+        let header = card.header().map(|header| (header.since, &header.parked, &header.rest));
+        format!("{:?}", (card.column, header, card.title(), card.body()))
+    };
+    text::sha256(approved)[..32].to_owned()
+}
+
 /// Projects come before their cards, and warnings last.
-pub fn of(sight: &Sight, entries: &[&Entry]) -> Vec<Ask> {
+pub fn of(sight: &Sight, entries: &[Entry]) -> Vec<Ask> {
     let warning = |why: &String| Ask { title: "Warning".into(), why: why.clone(), minor: true, ..Ask::default() };
     let mut asks: Vec<Ask> = (0..sight.look.view.projects.len()).flat_map(|at| of_project(sight, at)).collect();
-    asks.extend(entries.iter().filter_map(|entry| of_card(entry)));
+    asks.extend(entries.iter().filter_map(of_card));
     asks.extend(sight.look.warnings.iter().map(warning));
     asks.sort_by_key(|ask| ask.minor);
     asks
@@ -56,7 +71,8 @@ fn of_project(sight: &Sight, at: usize) -> Vec<Ask> {
     asks.extend(sight.done.fault(loaded).map(unlisted));
 
     let facts = Facts::parse(loaded.status.description());
-    let on_status = |why: &str, answers| Ask { card: Some(status_key(&loaded.project)), answers, ..ask(why) };
+    let key = sight.status(at).map(|status| status.key.to_string());
+    let on_status = |why: &str, answers| Ask { card: key.clone(), stop: stop(&loaded.status), answers, ..ask(why) };
     // An answer counts only after the sweep has announced the change.
     if summary.spec_drift && facts.announced.is_some() {
         let answers =
@@ -73,7 +89,8 @@ pub fn of_card(entry: &Entry) -> Option<Ask> {
     let reason = &entry.standing?.reason;
     let ask = || Ask {
         project: Some(entry.project),
-        card: Some(entry.key.clone()),
+        card: Some(entry.key.to_string()),
+        stop: stop(entry.card),
         title: entry.card.title().to_owned(),
         why: reason.to_string(),
         advice: reason.advice(),

@@ -10,6 +10,7 @@ use super::asks::{self, Ask};
 use super::markdown::{self, Piece};
 use super::sight::Sight;
 use super::{Watch, apart};
+use crate::board::http::for_a_person;
 use crate::error::Result;
 use crate::model::{Back, Card, Comment};
 use crate::protocol::notice::RETRY_HEADING;
@@ -56,7 +57,7 @@ pub fn version(card: &Card) -> String {
 }
 
 pub async fn get(State(watch): State<Arc<Watch>>, Query(which): Query<Which>) -> Result<Json<Detail>> {
-    apart(async move || detail(&*watch.sight().await?, &which.card).await).await.map(Json)
+    apart(async move || for_a_person(detail(&*watch.sight().await?, &which.card)).await).await.map(Json)
 }
 
 async fn detail(sight: &Sight, key: &str) -> Result<Detail> {

@@ -26,11 +26,16 @@ struct Listing {
 }
 
 impl Done {
-    /// The project's Done cards that `loaded` lacks.
-    pub fn beside(&self, loaded: &Loaded) -> impl Iterator<Item = &Card> {
-        let known: HashSet<String> = loaded.cards.iter().map(|card| card.id.clone()).collect();
-        let listing = self.0.get(&loaded.project.id).filter(|_| !loaded.done_listed);
-        listing.into_iter().flat_map(|listing| listing.cards.iter()).filter(move |card| !known.contains(&card.id))
+    /// The project's Done cards, unless the look listed them itself.
+    pub fn of(&self, loaded: &Loaded) -> &[Card] {
+        self.0.get(&loaded.project.id).filter(|_| !loaded.done_listed).map_or(&[], |listing| &listing.cards)
+    }
+
+    /// Those [of](Self::of) the project that `loaded` lacks, each with its position there.
+    pub fn beside(&self, loaded: &Loaded) -> impl Iterator<Item = (usize, &Card)> {
+        let done = self.of(loaded);
+        let known: HashSet<&str> = loaded.cards.iter().filter(|_| !done.is_empty()).map(|card| &*card.id).collect();
+        done.iter().enumerate().filter(move |(_, card)| !known.contains(&*card.id))
     }
 
     pub fn fault(&self, loaded: &Loaded) -> Option<&str> {

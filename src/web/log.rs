@@ -42,7 +42,7 @@ pub async fn get(State(watch): State<Arc<Watch>>, Query(which): Query<Which>) ->
         let sight = watch.sight().await?;
         let entry = sight.entry(&which.card)?;
         let Some(code) = entry.card.code() else { return Ok(Json(Tail::default())) };
-        let (home, name) = (Home::of(&sight.config)?, CardName::new(&sight.project(&entry).name, code));
+        let (home, name) = (Home::of(&sight.config)?, CardName::new(&sight.project(entry.project).name, code));
         let runs = home.logged_runs(&name);
         let Some(&run) = runs.iter().find(|&&run| Some(run) == which.run).or(runs.last()) else {
             return Ok(Json(Tail::default()));

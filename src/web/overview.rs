@@ -1,6 +1,5 @@
 //! `GET api/board`: the whole board in brief. Nothing in it depends on the time of asking, so its ETag holds.
 
-use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -9,18 +8,18 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use chrono::{TimeDelta, Utc};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
 use super::asks::{self, Ask};
-use super::sight::{Entry, Sight, status_key};
+use super::sight::{Entry, Key, Sight};
 use super::{Watch, apart};
 use crate::error::{Error, Result};
-use crate::model::{Action, Card, Colour, Deed, Place};
-use crate::planner::Unmet;
+use crate::model::{Card, Colour, Deed};
 use crate::planner::graph::Graph;
-use crate::protocol::{Code, Money, Priority, Slot, Stage, Time, text};
-use crate::sweep;
+use crate::planner::{Reason, Standing, links};
+use crate::protocol::{Code, Money, Priority, Slot, Stage, Time};
+use crate::sweep::{self, Coming, Outlook, Why};
 
 /// The overview, ready to send.
 #[derive(Clone)]
@@ -34,8 +33,9 @@ pub struct Sheet {
 
 impl Sheet {
     pub fn of(sight: &Sight) -> Result<Self> {
-        let json = serde_json::to_vec(&Overview::of(sight, &sight.entries())).map_err(Error::failed)?;
-        let (etag, ahead) = (format!("\"{}\"", &text::sha256(&json)[..32]), sweep::now(&*sight.board) - Utc::now());
+        let json = serde_json::to_vec(&Overview::of(sight)).map_err(Error::failed)?;
+        let etag = format!("\"{:x}\"", FxBuildHasher.hash_one(&json));
+        let ahead = sweep::now(&*sight.board) - Utc::now();
         Ok(Self { json: json.into(), etag, read: sight.look.time, ahead })
     }
 }
@@ -72,7 +72,7 @@ struct Overview<'a> {
 struct Project<'a> {
     name: &'a str,
     /// The Status card's key.
-    status: Option<String>,
+    status: Option<Key<'a>>,
     stamp: u32,
     colour: Colour,
     completed: usize,
@@ -100,19 +100,19 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 #[derive(Serialize)]
 struct Row<'a> {
-    key: &'a str,
+    key: Key<'a>,
     project: usize,
     code: Option<Code>,
     title: &'a str,
     column: Stage,
-    /// A [`crate::planner::Reason::key`], `next_sweep` or `cancelled`.
+    /// A [`Reason::key`], `next_sweep` or `cancelled`.
     reason: &'static str,
     created: i64,
     stamp: u32,
     #[serde(skip_serializing_if = "is_default")]
     since: Option<i64>,
-    #[serde(skip_serializing_if = "is_default")]
-    why: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<Why<'a>>,
     #[serde(skip_serializing_if = "is_default")]
     slot: Option<Slot>,
     #[serde(skip_serializing_if = "is_default")]
@@ -129,36 +129,60 @@ struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    fn of(entry: &'a Entry, coming: Option<&Action>, places: &HashMap<Place, usize>) -> Self {
+    fn of(sight: &Sight, entry: &Entry<'a>, coming: &Coming<'a>) -> Self {
         let (card, header) = (entry.card, entry.card.header());
-        let (reason, why) = match (coming, entry.standing) {
-            (Some(action), _) => ("next_sweep", format!("next sweep: {}", action.text)),
-            (None, Some(standing)) => (standing.reason.key(), standing.reason.to_string()),
-            (None, None) => (if card.is_cancelled() { "cancelled" } else { "done" }, String::new()),
+        let coming = coming.to(&sight.project(entry.project).name, card);
+        let Outlook { code, title, column, slot, retry, cost, reason, why } = Outlook::of(card, entry.standing, coming);
+        // The Done column and its badge say these already.
+        let (reason, why) = match why {
+            Why::Cancelled => ("cancelled", None),
+            Why::Stands(Reason::Done) => (reason, None),
+            _ => (reason, Some(why)),
         };
-        let needs = entry.standing.iter().flat_map(|standing| &standing.needs);
-        let needs =
-            needs.filter_map(|need| if let Unmet::Open(place) = need.state { places.get(&place) } else { None });
-        // After a drag the header still tells of the column that the card left.
-        let current = header.filter(|header| header.stage == card.column);
         Self {
-            key: &entry.key,
+            key: entry.key,
             project: entry.project,
-            code: card.code(),
-            title: card.name(),
-            column: card.column,
+            code,
+            title,
+            column,
             reason,
             created: card.created.timestamp(),
             stamp: stamp(card),
-            since: current.and_then(|header| seconds(header.since)),
+            since: header.filter(|header| header.stage == column).and_then(|header| seconds(header.since)),
             why,
-            slot: current.and_then(|header| header.slot).filter(|_| card.column.is_active()),
-            retry: header.map_or(0, |header| header.retry),
-            cost: header.map_or(Money::ZERO, |header| header.cost),
+            slot,
+            retry,
+            cost,
             priority: header.map(|header| header.priority).filter(|&it| it != Priority::Normal).map(Priority::word),
-            needs: needs.copied().collect(),
+            needs: Vec::new(),
             wave: 0,
         }
+    }
+}
+
+/// The dependencies among the open cards.
+struct Open {
+    graph: Graph,
+    /// The row of each card of the graph.
+    rows: Vec<usize>,
+}
+
+impl Open {
+    /// Fills in each row's `needs` and `wave`.
+    fn link(entries: &[Entry], cards: &mut [Row]) -> Self {
+        let open = entries.iter().enumerate().filter_map(|(row, entry)| Some((row, entry.standing?)));
+        let (rows, standings): (Vec<usize>, Vec<&Standing>) = open.unzip();
+        let edges = links::edges(&standings);
+        edges.iter().for_each(|&(card, need)| cards[rows[card]].needs.push(rows[need]));
+        let graph = Graph::new(rows.len(), edges);
+        rows.iter().zip(graph.waves()).for_each(|(&row, wave)| cards[row].wave = wave);
+        Self { graph, rows }
+    }
+
+    /// The longest chain of the rows that count.
+    fn critical(&self, counts: impl Fn(usize) -> bool) -> Vec<usize> {
+        let path = self.graph.critical_path(|card| f64::from(counts(self.rows[card])));
+        path.into_iter().map(|card| self.rows[card]).filter(|&row| counts(row)).collect()
     }
 }
 
@@ -173,31 +197,15 @@ fn seconds(time: Option<Time>) -> Option<i64> {
 }
 
 impl<'a> Overview<'a> {
-    fn of(sight: &'a Sight, entries: &'a [Entry]) -> Self {
-        let look = &sight.look;
-        let mut entries: Vec<&Entry> = entries.iter().collect();
-        entries.sort_by_key(|entry| (entry.project, entry.card.code(), &entry.key));
-        let places: HashMap<Place, usize> =
-            entries.iter().enumerate().filter_map(|(at, entry)| Some((entry.place?, at))).collect();
-        let next = || look.next.iter().filter(|action| action.deed != Deed::Tidied);
-        let coming: HashMap<_, _> =
-            next().rev().map(|action| ((action.project.as_str(), action.card.clone()), action)).collect();
-        let row = |entry: &&'a Entry| {
-            let coming = coming.get(&(sight.project(entry).name.as_str(), entry.card.label()));
-            Row::of(entry, coming.copied(), &places)
-        };
-        let mut cards: Vec<Row> = entries.iter().map(row).collect();
-        let edges = cards.iter().enumerate().flat_map(|(at, row)| row.needs.iter().map(move |&need| (at, need)));
-        let graph = Graph::new(cards.len(), edges);
-        cards.iter_mut().zip(graph.waves()).for_each(|(row, wave)| row.wave = wave);
-        let critical = |project: Option<usize>| {
-            let counts = |at: usize| entries[at].standing.is_some() && project.is_none_or(|it| it == cards[at].project);
-            graph.critical_path(|at| f64::from(counts(at))).into_iter().filter(|&at| counts(at)).collect()
-        };
+    fn of(sight: &'a Sight) -> Self {
+        let (look, entries) = (&sight.look, sight.entries());
+        let coming = Coming::new(&look.next);
+        let mut cards: Vec<Row> = entries.iter().map(|entry| Row::of(sight, entry, &coming)).collect();
+        let open = Open::link(&entries, &mut cards);
         let projects = look.view.projects.iter().zip(&look.snapshot.projects).enumerate();
         let projects = projects.map(|(at, (summary, loaded))| Project {
             name: &summary.name,
-            status: (!loaded.status.id.is_empty()).then(|| status_key(&loaded.project)),
+            status: sight.status(at).map(|status| status.key),
             stamp: stamp(&loaded.status),
             colour: summary.colour,
             completed: summary.completed,
@@ -207,11 +215,13 @@ impl<'a> Overview<'a> {
             spent_today: summary.spent_today,
             paused: summary.paused,
             last_sweep: seconds(summary.last_sweep),
-            critical: critical(Some(at)),
+            critical: open.critical(|row| entries[row].project == at),
         });
+        let seated: FxHashMap<Slot, usize> =
+            cards.iter().enumerate().rev().filter_map(|(at, row)| Some((row.slot?, at))).collect();
         let seat = |&slot: &Slot| {
             let run = look.runs.iter().find(|run| run.slot == slot);
-            let card = cards.iter().position(|row| row.slot == Some(slot));
+            let card = seated.get(&slot).copied();
             let life = run.map_or(look.view.life.get(&slot).copied(), |run| run.last_life);
             Seat { slot, life: seconds(life), card, agent: run.and_then(|run| run.agent.as_deref()) }
         };
@@ -221,8 +231,8 @@ impl<'a> Overview<'a> {
             projects: projects.collect(),
             slots: sight.config.slots.keys().map(seat).collect(),
             asks: asks::of(sight, &entries),
-            pending: next().count(),
-            critical: critical(None),
+            pending: look.next.iter().filter(|action| action.deed != Deed::Tidied).count(),
+            critical: open.critical(|_| true),
             cards,
         }
     }

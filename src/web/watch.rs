@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::overview::Sheet;
 use super::pace;
 use super::sight::Sight;
-use crate::board::http::locked;
+use crate::board::http::{for_a_person, locked};
 use crate::board::{self, Board};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -39,6 +39,12 @@ struct Reader {
 
 fn saved(config: &Config) -> Option<SystemTime> {
     config.file.metadata().and_then(|file| file.modified()).ok()
+}
+
+/// Why no project at all could be listed.
+fn total_fault(snapshot: &Snapshot) -> Option<&str> {
+    let faults = snapshot.projects.iter().map(|loaded| loaded.project.fault.as_deref());
+    faults.collect::<Option<Vec<_>>>()?.pop()
 }
 
 impl Watch {
@@ -93,7 +99,7 @@ impl Watch {
     async fn amended(&self, written: &Found) -> Option<Sight> {
         let Found { project, card } = written;
         let old = locked(&self.latest).clone().filter(|sight| sight.board.is_hosted())?;
-        let fresh = old.read(written, Back::Newest).await.ok()?;
+        let fresh = for_a_person(old.read(written, Back::Newest)).await.ok()?;
         let mut snapshot = old.look.snapshot.clone();
         let loaded = snapshot.projects.iter_mut().find(|loaded| loaded.project.id == project.id)?;
         match loaded.cards.iter().position(|known| known.id == card.id) {
@@ -104,7 +110,7 @@ impl Watch {
             None => loaded.cards.push(fresh),
         }
         let look = Look { warnings: old.look.warnings.clone(), ..Look::replay(&old.config, snapshot) };
-        Some(Sight { config: old.config.clone(), board: old.board.clone(), look, done: old.done.clone() })
+        Some(Sight::new(old.config.clone(), old.board.clone(), look, old.done.clone()))
     }
 
     async fn look(&self, reader: &mut Reader) -> Result<Sight> {
@@ -112,16 +118,22 @@ impl Watch {
         let (config, board) = (reader.config.clone(), reader.board.clone());
         let look = sweep::look(&config, &*board).await?;
         let (old, nothing) = (locked(&self.latest).clone(), Snapshot::default());
-        let mut done = old.as_ref().map(|old| old.done.clone()).unwrap_or_default();
         let before = old.as_ref().map_or(&nothing, |old| &old.look.snapshot);
+        // People can still steer the cards that they last saw, as when the allowance has run low.
+        if let Some(fault) = total_fault(&look.snapshot).filter(|_| before.cards().next().is_some()) {
+            return Err(Error::failed(fault));
+        }
+        let mut done = old.as_ref().map(|old| old.done.clone()).unwrap_or_default();
         reader.calls =
             pace::calls_of(&config, &look.snapshot) + done.follow(&config, &*board, before, &look.snapshot).await;
-        Ok(Sight { config, board, look, done })
+        Ok(Sight::new(config, board, look, done))
     }
 
     fn publish(&self, sight: Sight) -> Result<Sheet> {
         let sheet = Sheet::of(&sight)?;
-        *locked(&self.latest) = Some(Arc::new(sight));
+        let old = locked(&self.latest).replace(Arc::new(sight));
+        // Freeing a large board takes a twentieth of reading it, and no request need wait for that.
+        tokio::task::spawn_blocking(move || drop(old));
         Ok(sheet)
     }
 }

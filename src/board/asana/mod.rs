@@ -64,10 +64,6 @@ impl Board for Asana {
         self.api.http.clock.now()
     }
 
-    fn use_reserve(&self) {
-        self.api.http.use_reserve();
-    }
-
     async fn projects(&self) -> Result<Discovery> {
         self.discover().await
     }

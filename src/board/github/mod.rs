@@ -92,10 +92,6 @@ impl Board for GitHub {
         self.api.http.clock.now()
     }
 
-    fn use_reserve(&self) {
-        self.api.http.use_reserve();
-    }
-
     async fn projects(&self) -> Result<Discovery> {
         self.discover().await
     }

@@ -7,7 +7,6 @@ mod pace;
 mod progress;
 mod token;
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -65,10 +64,18 @@ pub struct Http {
     token: Mutex<Token>,
     pace: Mutex<Pace>,
     allowance: Mutex<Option<Allowance>>,
-    for_a_person: AtomicBool,
     reads: Semaphore,
     writes: Semaphore,
     progress: Progress,
+}
+
+tokio::task_local! {
+    static FOR_A_PERSON: ();
+}
+
+/// Lets `work` spend the part of the allowance that is kept for people. Other work on the same board still can't.
+pub async fn for_a_person<T>(work: impl Future<Output = T>) -> T {
+    FOR_A_PERSON.scope((), work).await
 }
 
 /// These locks guard plain values that no panic leaves half changed.
@@ -93,7 +100,6 @@ impl Http {
             token: Mutex::new(token),
             pace: Mutex::new(Pace::new(per_minute, write_interval)),
             allowance: Mutex::default(),
-            for_a_person: AtomicBool::new(false),
             reads: Semaphore::new(service.reads_in_flight as usize),
             writes: Semaphore::new(service.writes_in_flight.unwrap_or(0) as usize),
             progress: Progress::new(service.name),
@@ -155,10 +161,6 @@ impl Http {
         locked(&self.pace).holding
     }
 
-    pub fn use_reserve(&self) {
-        self.for_a_person.store(true, Ordering::Relaxed);
-    }
-
     /// Sends nothing for a while, as a rate limit asked.
     pub fn keep_quiet(&self, wait: Duration) {
         locked(&self.pace).keep_quiet(wait.min(Duration::from_secs(86_400)));
@@ -214,7 +216,7 @@ impl Http {
                 return Err(Error::new(ErrorKind::Limited, "the lock's time ran out").hint("The next sweep goes on."));
             }
             let low = locked(&self.allowance).filter(|allowance| allowance.remaining < allowance.limit / RESERVE);
-            let may_use_reserve = self.for_a_person.load(Ordering::Relaxed) || (request.writes && request.by.is_none());
+            let may_use_reserve = FOR_A_PERSON.try_with(|()| ()).is_ok() || (request.writes && request.by.is_none());
             if let Some((low, wait)) = low.filter(|_| !may_use_reserve).and_then(|low| Some((low, low.renewed_in()?))) {
                 let (name, left, limit) = (self.service.name, low.remaining, low.limit);
                 let message = format!("{name}'s allowance is down to {left} of {limit}, which is left for people");

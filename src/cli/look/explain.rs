@@ -2,94 +2,93 @@
 
 use serde::Serialize;
 
+use super::Seen;
 use crate::cli::{Context, Exit};
 use crate::model::{Card, Place};
-use crate::planner::{Reason, Unmet};
-use crate::protocol::{Code, Money, Slot, Stage, text};
+use crate::planner::{Need, Reason, Unmet};
+use crate::protocol::{Code, Stage, text};
 use crate::steer;
-use crate::sweep::{AUTHOR, Look};
+use crate::sweep::{Look, Outlook};
+
+const NEEDS_SHOWN: usize = 20;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The card, such as APP-001, or STATUS for the project
+    /// The card, such as APP-001, or STATUS
     code: String,
 }
 
 #[derive(Serialize)]
 struct Explanation<'a> {
-    code: Option<Code>,
-    title: &'a str,
-    column: Stage,
-    slot: Option<Slot>,
-    retry: u32,
-    cost: Money,
-    /// What the next sweep will do to it. The reason is for after that.
+    /// Its reason is for after `next`.
+    #[serde(flatten)]
+    card: Outlook<'a>,
+    /// What the next sweep will do to it.
     next: Vec<&'a str>,
-    reason: &'static str,
-    why: String,
     /// Each unmet dependency, with its own reason.
     waits_on: Vec<String>,
     advice: String,
 }
 
-pub async fn run(args: Args, context: &Context) -> Exit {
-    let (look, picked) = super::look(context).await?;
-    if args.code.eq_ignore_ascii_case("STATUS") {
+pub async fn run(args: &Args, context: &Context, Seen { board, look, picked, .. }: &Seen) -> Exit {
+    if args.code.trim().eq_ignore_ascii_case("STATUS") {
         let projects: Vec<_> = picked.iter().map(|&at| &look.view.projects[at]).collect();
         let words = projects.iter().map(|project| format!("{}\n{}", project.name, project.dashboard));
         context.show(&projects, || text::printable(&words.collect::<Vec<_>>().join("\n\n")).into_owned());
         return Ok(0);
     }
-    let code = args.code.parse::<Code>().ok();
-    let is_it =
-        |(place, card): &(Place, &Card)| code.is_some() && card.code() == code && picked.contains(&place.project);
-    let found: Vec<_> = look.snapshot.cards().filter(is_it).collect();
     let elsewhere;
-    let (place, card) = match found.first() {
-        Some(&(place, card)) if found.iter().all(|(other, _)| other.project == place.project) => (Some(place), card),
+    let (place, card) = match args.code.parse().ok().and_then(|code| listed(look, picked, code)) {
+        Some(place) => (Some(place), look.snapshot.card(place)),
         // It is in a Done column that was not listed, or this says why it can't be found.
-        _ => {
-            elsewhere = steer::find(&*context.open(AUTHOR)?.1, context.project.as_deref(), &args.code).await?;
+        None => {
+            elsewhere = steer::find(&**board, context.project.as_deref(), &args.code).await?;
             (None, &elsewhere.card)
         }
     };
-    let explanation = explain(&look, place, card);
+    let explanation = explain(look, place, card);
     context.show(&explanation, || words(&explanation, card));
     Ok(0)
 }
 
+/// The card with this code, if just one project has it. Of twins, the first is told that it has one.
+fn listed(look: &Look, picked: &[usize], code: Code) -> Option<Place> {
+    let holders = look.snapshot.cards().filter(|(_, card)| card.code() == Some(code));
+    let mut places = holders.map(|(place, _)| place).filter(|place| picked.contains(&place.project));
+    places.next().filter(|first| places.all(|other| other.project == first.project))
+}
+
 fn explain<'a>(look: &'a Look, place: Option<Place>, card: &'a Card) -> Explanation<'a> {
     let standing = place.and_then(|place| look.view.standing(place));
-    let reason = standing.map_or(&Reason::Done, |standing| &standing.reason);
-    let project = place.map(|place| &look.snapshot.projects[place.project].project.name);
-    let next = look.next.iter().filter(|action| Some(&action.project) == project && action.card == card.label());
-    let waits_on = standing.iter().flat_map(|standing| &standing.needs).map(|need| match need.state {
-        Unmet::Open(other) => {
-            look.view.standing(other).map_or(need.to_string(), |other| format!("{need}: {}", other.reason))
-        }
-        _ => need.to_string(),
-    });
-    let header = card.header().cloned().unwrap_or_default();
+    let (project, label) = (place.map(|place| &look.view.projects[place.project].name), card.label());
+    let next = look.next.iter().filter(|action| Some(&action.project) == project && action.card == label);
+    let needs = standing.iter().filter(|_| card.column == Stage::Backlog).flat_map(|standing| &standing.needs);
     Explanation {
-        code: card.code(),
-        title: card.name(),
-        column: card.column,
-        slot: header.slot.filter(|_| card.column.is_active()),
-        retry: header.retry,
-        cost: header.cost,
+        card: Outlook::of(card, standing, None),
         next: next.map(|action| action.text.as_str()).collect(),
-        reason: reason.key(),
-        why: if header.cancelled && *reason == Reason::Done { "cancelled".to_owned() } else { reason.to_string() },
-        waits_on: waits_on.filter(|_| card.column == Stage::Backlog).collect(),
-        advice: reason.advice(),
+        waits_on: needs.map(|need| with_reason(look, need)).collect(),
+        advice: standing.map_or(&Reason::Done, |standing| &standing.reason).advice(),
     }
 }
 
-fn words(it: &Explanation, card: &Card) -> String {
-    let mut lines = vec![format!("Column:  {} (retries: {}, cost: {})", it.column, it.retry, it.cost)];
-    lines.extend((!it.next.is_empty()).then(|| format!("Next:    the next sweep acts on it: {}", it.next.join("; "))));
-    lines.push(format!("{}    {}", if it.next.is_empty() { "Why: " } else { "Then:" }, it.why));
-    lines.extend(it.waits_on.iter().take(20).map(|need| format!("           {need}")));
-    lines.push(format!("To do:   {}", it.advice));
+fn with_reason(look: &Look, need: &Need) -> String {
+    let Unmet::Open(place) = need.state else { return need.to_string() };
+    look.view.standing(place).map_or(need.to_string(), |other| format!("{need}: {}", other.reason))
+}
+
+fn words(explanation: &Explanation, card: &Card) -> String {
+    let Explanation { card: Outlook { column, retry, cost, why, .. }, next, waits_on, advice } = explanation;
+    let mut lines = vec![format!("Column:  {column} (retries: {retry}, cost: {cost})")];
+    if next.is_empty() {
+        lines.push(format!("Why:     {why}"));
+    } else {
+        lines.push(format!("Next:    the next sweep acts on it: {}", next.join("; ")));
+        lines.push(format!("Then:    {why}"));
+    }
+    lines.extend(waits_on.iter().take(NEEDS_SHOWN).map(|need| format!("           {need}")));
+    if waits_on.len() > NEEDS_SHOWN {
+        lines.push(format!("           and {} more", waits_on.len() - NEEDS_SHOWN));
+    }
+    lines.push(format!("To do:   {advice}"));
     format!("{0}{1}{0:#}\n{2}", Context::BOLD, text::printable(card.title()), text::printable(&lines.join("\n")))
 }

@@ -5,10 +5,14 @@ mod graph;
 mod status;
 pub(super) mod sweep;
 
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
 use super::{Context, Exit};
-use crate::config::same_project;
-use crate::error::{Error, Result};
-use crate::protocol::text;
+use crate::board::Board;
+use crate::config::Config;
+use crate::error::Result;
+use crate::steer;
 use crate::sweep::Look;
 
 #[derive(Debug, clap::Subcommand)]
@@ -25,25 +29,34 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self, context: &Context) -> Exit {
+        // The process is about to end, and freeing a large board takes a twentieth of reading it.
+        let seen = async || Seen::now(context).await.map(ManuallyDrop::new);
         match self {
             Self::Sweep(args) => sweep::run(args, context).await,
-            Self::Status(args) => status::run(args, context).await,
-            Self::Explain(args) => explain::run(args, context).await,
-            Self::Graph(args) => graph::run(args, context).await,
+            Self::Status(args) => status::run(&args, context, &*seen().await?),
+            Self::Explain(args) => explain::run(&args, context, &*seen().await?).await,
+            Self::Graph(args) => graph::run(&args, context, &*seen().await?),
         }
     }
 }
 
-/// The board as the next sweep sees it, and which of its projects `--project` picks.
-pub(super) async fn look(context: &Context) -> Result<(Look, Vec<usize>)> {
-    let (config, board) = context.open(crate::sweep::AUTHOR)?;
-    let look = crate::sweep::look(&config, &*board).await?;
-    let names = || look.snapshot.projects.iter().map(|loaded| loaded.project.name.as_str());
-    let is_picked = |name: &str| context.project.as_ref().is_none_or(|wanted| same_project(wanted, name));
-    let picked: Vec<usize> = names().enumerate().filter(|(_, name)| is_picked(name)).map(|(at, _)| at).collect();
-    match &context.project {
-        Some(wanted) if picked.is_empty() => Err(Error::usage(format!("there is no project called {wanted}"))
-            .hint(format!("The projects are: {}.", text::list(names(), 20)))),
-        _ => Ok((look, picked)),
+/// The board as the next sweep sees it.
+pub(super) struct Seen {
+    pub config: Arc<Config>,
+    pub board: Arc<dyn Board>,
+    pub look: Look,
+    /// The projects that `--project` picks.
+    pub picked: Vec<usize>,
+}
+
+impl Seen {
+    pub async fn now(context: &Context) -> Result<Self> {
+        let (config, board) = context.open(crate::sweep::AUTHOR)?;
+        let look = crate::sweep::look(&config, &*board).await?;
+        let names: Vec<&str> = look.snapshot.projects.iter().map(|loaded| loaded.project.name.as_str()).collect();
+        let picked = steer::pick(&names, context.project.as_deref())
+            // These say why a project was left out.
+            .inspect_err(|_| look.warnings.iter().for_each(|warning| context.warn(warning)))?;
+        Ok(Self { config, board, look, picked })
     }
 }

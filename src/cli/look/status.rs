@@ -1,42 +1,30 @@
 //! `sweepboard status`
 
-use std::fmt::Write;
-
 use serde::Serialize;
 
+use super::Seen;
 use crate::cli::{Context, Exit};
-use crate::model::{Action, Card, Colour};
-use crate::planner::{Problem, Severity, Summary};
-use crate::protocol::{Code, Money, Slot, Stage, text, time};
-use crate::sweep::Look;
+use crate::model::{Action, Colour, Place};
+use crate::planner::{Problem, Reason, Severity, Summary};
+use crate::protocol::{Stage, Time, text, time};
+use crate::sweep::{Coming, Look, Outlook, Why};
 
 /// How many cards of a waiting column are shown without `--all`.
 const SHOWN: usize = 10;
+const TITLE_BYTES: usize = 44;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// List every card, not only the first few of each column
+    /// List every open card, not only the first few of each column
     #[arg(long)]
     all: bool,
-}
-
-#[derive(Serialize)]
-struct Line<'a> {
-    code: Option<Code>,
-    title: &'a str,
-    column: Stage,
-    slot: Option<Slot>,
-    retry: u32,
-    cost: Money,
-    reason: &'static str,
-    why: String,
 }
 
 #[derive(Serialize)]
 struct Project<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
-    cards: Vec<Line<'a>>,
+    cards: Vec<Outlook<'a>>,
 }
 
 #[derive(Serialize)]
@@ -48,29 +36,16 @@ struct Status<'a> {
     warnings: &'a [String],
 }
 
-pub async fn run(args: Args, context: &Context) -> Exit {
-    let (look, picked) = super::look(context).await?;
+pub fn run(args: &Args, context: &Context, Seen { look, picked, .. }: &Seen) -> Exit {
     let is_picked = |name: &str| picked.iter().any(|&at| look.view.projects[at].name == name);
+    let coming = Coming::new(&look.next);
     let status = Status {
-        projects: picked
-            .iter()
-            .map(|&at| Project { summary: &look.view.projects[at], cards: lines(&look, at) })
-            .collect(),
+        projects: picked.iter().map(|&at| project(look, &coming, at)).collect(),
         next: look.next.iter().filter(|action| is_picked(&action.project)).collect(),
         problems: look.view.problems.iter().filter(|problem| is_picked(&problem.project)).collect(),
         warnings: &look.warnings,
     };
-    context.show(&status, || {
-        let projects =
-            status.projects.iter().map(|project| words(project, &look, if args.all { usize::MAX } else { SHOWN }));
-        let next = (!status.next.is_empty()).then(|| {
-            format!(
-                "The next sweep has {} to make: see `sweepboard sweep --dry-run`.",
-                text::count(status.next.len(), "change")
-            )
-        });
-        projects.chain(next).collect::<Vec<_>>().join("\n")
-    });
+    context.show(&status, || words(&status, look.time, if args.all { usize::MAX } else { SHOWN }));
     look.warnings.iter().for_each(|warning| context.warn(warning));
     for problem in &status.problems {
         let say = if problem.severity == Severity::Warning { Context::warn } else { Context::complain };
@@ -79,89 +54,77 @@ pub async fn run(args: Args, context: &Context) -> Exit {
     Ok(picked.iter().any(|&at| look.snapshot.projects[at].project.fault.is_some()).into())
 }
 
-fn lines(look: &Look, project: usize) -> Vec<Line<'_>> {
-    let name = &look.view.projects[project].name;
-    let next: std::collections::HashMap<&str, &Action> = look
-        .next
-        .iter()
-        .filter(|action| action.project == *name)
-        .map(|action| (action.card.as_str(), action))
-        .collect();
-    let line = |(place, card): (_, &'_ Card)| {
-        let reason = look.view.standing(place).map(|standing| &standing.reason);
-        let coming = if next.is_empty() {
-            None
-        } else {
-            next.get(card.label().as_str()).filter(|action| action.deed != crate::model::Deed::Tidied)
-        };
-        let why = coming.map(|action| format!("next sweep: {}", action.text)).or(reason.map(ToString::to_string));
-        (card.column != Stage::Done || card.fault.is_some())
-            .then_some((coming.map_or(reason.map_or("done", |reason| reason.key()), |_| "next_sweep"), why?))
-    };
-    let cards = look.snapshot.cards().filter(|(place, _)| place.project == project);
-    let mut lines: Vec<Line> = cards
-        .filter_map(|(place, card)| {
-            let ((reason, why), header) = (line((place, card))?, card.header());
-            let (retry, cost) = header.map_or((0, Money::ZERO), |header| (header.retry, header.cost));
-            let slot = header.and_then(|header| header.slot).filter(|_| card.column.is_active());
-            Some(Line { code: card.code(), title: card.name(), column: card.column, slot, retry, cost, reason, why })
-        })
-        .collect();
-    lines.sort_by_key(|line| (line.column, line.reason == "dependency", line.code));
-    lines
+fn project<'a>(look: &'a Look, coming: &Coming<'a>, project: usize) -> Project<'a> {
+    let (summary, listed) = (&look.view.projects[project], &look.snapshot.projects[project].cards);
+    let open = listed.iter().enumerate().filter(|(_, card)| card.column != Stage::Done || card.fault.is_some());
+    let outlooks = open.map(|(at, card)| {
+        Outlook::of(card, look.view.standing(Place { project, card: Some(at) }), coming.to(&summary.name, card))
+    });
+    let mut cards: Vec<Outlook> = outlooks.collect();
+    cards.sort_by_cached_key(|card| (card.column, matches!(card.why, Why::Stands(Reason::Waiting(_))), card.code));
+    Project { summary, cards }
 }
 
-fn words(project: &Project, look: &Look, most: usize) -> String {
-    let (summary, bold, dim) = (project.summary, Context::BOLD, Context::DIM);
+fn words(status: &Status, now: Time, most: usize) -> String {
+    let project = |project: &Project| format!("{}\n{}", headline(project.summary, now), columns(project, most));
+    let mut parts: Vec<String> = status.projects.iter().map(project).collect();
+    if !status.next.is_empty() {
+        let changes = text::count(status.next.len(), "change");
+        parts.push(format!("The next sweep has {changes} to make: see `sweepboard sweep --dry-run`."));
+    }
+    parts.join("\n")
+}
+
+fn headline(summary: &Summary, now: Time) -> String {
+    let Summary { completed, total, cost, retries, .. } = summary;
+    let (bold, name) = (Context::BOLD, text::printable(&summary.name));
     let (style, colour) = match summary.colour {
         Colour::Green => (Context::GOOD, "green"),
         Colour::Yellow => (Context::WARN, "yellow"),
         Colour::Red => (Context::BAD, "red"),
     };
-    let swept = summary
-        .last_sweep
-        .map_or("never swept".to_owned(), |last| format!("swept {} ago", time::span(look.time - last)));
-    let mut words = format!(
-        "{bold}{}{bold:#}  {style}{colour}{style:#}  {}/{} done, {} spent, retries: {}, {swept}{}\n",
-        text::printable(&summary.name),
-        summary.completed,
-        summary.total,
-        summary.cost,
-        summary.retries,
-        if summary.paused { ", PAUSED" } else { "" },
-    );
-    if summary.total == 0 && project.cards.is_empty() {
-        words.push_str("\nThere are no cards yet. Add one with `sweepboard add \"TITLE\"`.\n");
+    let swept = summary.last_sweep.map_or("never swept".into(), |last| format!("swept {} ago", time::span(now - last)));
+    let paused = if summary.paused { ", PAUSED" } else { "" };
+    format!(
+        "{bold}{name}{bold:#}  {style}{colour}{style:#}  \
+         {completed}/{total} done, {cost} spent, retries: {retries}, {swept}{paused}"
+    )
+}
+
+fn columns(project: &Project, most: usize) -> String {
+    if project.summary.total == 0 && project.cards.is_empty() {
+        return "\nThere are no cards yet. Add one with `sweepboard add \"TITLE\"`.\n".to_owned();
     }
-    let label = |line: &Line| line.code.map_or("(no code)".to_owned(), |code| code.to_string());
-    let title = |line: &Line| text::shorten(&text::printable(line.title).replace(['\n', '\t'], " "), 44).into_owned();
-    let columns: Vec<_> = project.cards.chunk_by(|a, b| a.column == b.column).collect();
-    let shown = |cards: &'_ [Line<'_>]| if cards[0].column.is_active() { cards.len() } else { cards.len().min(most) };
-    let widest = |text: &dyn Fn(&Line) -> String| {
+    let columns = || {
+        let columns = project.cards.chunk_by(|a, b| a.column == b.column);
         columns
-            .iter()
-            .flat_map(|cards| &cards[..shown(cards)])
-            .map(|line| text(line).chars().count())
-            .max()
-            .unwrap_or(0)
+            .map(|cards| cards.split_at(if cards[0].column.is_active() { cards.len() } else { cards.len().min(most) }))
     };
-    let (labels, titles) = (widest(&label), widest(&title));
-    for cards in &columns {
-        let _ = writeln!(words, "\n{bold}{}{bold:#} ({})", cards[0].column, cards.len());
-        for line in &cards[..shown(cards)] {
-            let style = if line.column == Stage::NeedsHuman { Context::WARN } else { dim };
-            let retry = if line.retry > 0 { format!(", retry {}", line.retry) } else { String::new() };
-            let _ = writeln!(
-                words,
-                "  {:labels$}  {:titles$}  {style}{}{retry}{style:#}",
-                label(line),
-                title(line),
-                line.why
-            );
+    let widest = |cell: fn(&Outlook) -> String| {
+        columns().flat_map(|(shown, _)| shown).map(|card| cell(card).chars().count()).max().unwrap_or(0)
+    };
+    let (labels, titles, bold, dim) = (widest(label), widest(title), Context::BOLD, Context::DIM);
+    let mut words = String::new();
+    for (shown, rest) in columns() {
+        let column = shown[0].column;
+        let style = if column == Stage::NeedsHuman { Context::WARN } else { dim };
+        words += &format!("\n{bold}{column}{bold:#} ({})\n", shown.len() + rest.len());
+        for card in shown {
+            let retry = if card.retry > 0 { format!(", retry {}", card.retry) } else { String::new() };
+            let why = text::printable(&format!("{}{retry}", card.why)).into_owned();
+            words += &format!("  {:labels$}  {:titles$}  {style}{why}{style:#}\n", label(card), title(card));
         }
-        if cards.len() > shown(cards) {
-            let _ = writeln!(words, "  {dim}and {} more (--all){dim:#}", cards.len() - shown(cards));
+        if !rest.is_empty() {
+            words += &format!("  {dim}and {} more (--all){dim:#}\n", rest.len());
         }
     }
     words
+}
+
+fn label(card: &Outlook) -> String {
+    card.code.map_or("(no code)".to_owned(), |code| code.to_string())
+}
+
+fn title(card: &Outlook) -> String {
+    text::shorten(&text::printable(card.title).replace(['\n', '\t'], " "), TITLE_BYTES).into_owned()
 }

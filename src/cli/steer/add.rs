@@ -8,7 +8,7 @@ use super::{About, Context, Exit, text_of, user};
 use crate::board::Board;
 use crate::error::{Error, Result};
 use crate::model::{Card, Project};
-use crate::protocol::{Code, Header, Kind, Priority, paths, text};
+use crate::protocol::{Code, Kind, Priority, text};
 use crate::steer::{self, Adder, Draft, Each};
 
 /// Add a card to Backlog, with the next free code
@@ -79,31 +79,19 @@ impl Args {
     }
 
     fn draft(&self) -> Result<Draft> {
-        let words = text::unix_lines(&text_of(self.description.as_deref().unwrap_or_default())?).into_owned();
-        // Of a header in the description, as in the card template, only what people set is kept.
-        let given = Header::locate(&words).map(|line| Header::parse(&words[line]).0);
-        let summary = if given.is_some() { Header::patch(&words, "") } else { words };
-        let Header { priority, rest, .. } = given.unwrap_or_default();
-        let rest = format!("{} {rest}", self.kind.map(|kind| format!("[KIND:{kind}]")).unwrap_or_default());
-        let files: Vec<String> = self.files.iter().flat_map(|list| split_paths(list)).collect();
-        if let Some(path) = files.iter().find(|path| paths::escapes(path)) {
-            let error = Error::usage(format!("--files: `{path}` is not inside the repository"));
-            return Err(error.hint("Give paths from the repository's root."));
+        let mut draft = Draft::described(&text_of(self.description.as_deref().unwrap_or_default())?);
+        draft.header.priority = self.priority.unwrap_or(draft.header.priority);
+        if let Some(kind) = self.kind {
+            draft.header.rest = format!("[KIND:{kind}] {}", draft.header.rest).trim_end().to_owned();
         }
         Ok(Draft {
             title: self.title.clone(),
-            header: Header {
-                priority: self.priority.unwrap_or(priority),
-                rest: rest.trim().into(),
-                ..Header::default()
-            },
-            summary,
             criteria: self.accept.clone(),
             verify: self.verify.clone(),
-            files,
+            files: self.files.iter().flat_map(|list| split_paths(list)).collect(),
             depends: self.depends.clone(),
             research: self.research.clone(),
-            ..Draft::default()
+            ..draft
         })
     }
 }

@@ -8,13 +8,11 @@ mod show;
 mod signal;
 
 use std::io::Read;
-use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::{Context, Exit};
-use crate::board::Board;
-use crate::config::Config;
+use crate::board::http::for_a_person;
 use crate::error::{Error, Result};
 use crate::model::{Card, Project};
 use crate::protocol::{Code, Stage, TagKind, text};
@@ -48,24 +46,20 @@ impl Command {
         match self {
             Self::Init(args) => args.run(context).await,
             Self::Add(args) => args.run(context).await,
-            Self::Show(args) => args.run(context).await,
-            Self::Comment(args) => args.run(context).await,
-            Self::Move(args) => args.run(context).await,
-            Self::Pause => signal::run(context, TagKind::SystemPausing).await,
-            Self::Stop => signal::run(context, TagKind::SystemStop).await,
-            Self::Resume => signal::run(context, TagKind::SystemResume).await,
+            // These are cheap, and must get through even when sweeps have run the allowance low.
+            Self::Show(args) => for_a_person(args.run(context)).await,
+            Self::Comment(args) => for_a_person(args.run(context)).await,
+            Self::Move(args) => for_a_person(args.run(context)).await,
+            Self::Pause => for_a_person(signal::run(context, TagKind::SystemPausing)).await,
+            Self::Stop => for_a_person(signal::run(context, TagKind::SystemStop)).await,
+            Self::Resume => for_a_person(signal::run(context, TagKind::SystemResume)).await,
         }
     }
 }
 
 /// Who signs comments on a local board.
-fn user() -> String {
+pub(super) fn user() -> String {
     ["USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_default()
-}
-
-/// The board for a person's order, which must get through even when sweeps have run the allowance low.
-fn open_urgently(context: &Context, author: &str) -> Result<(Arc<Config>, Arc<dyn Board>)> {
-    context.open(author).inspect(|(_, board)| board.use_reserve())
 }
 
 /// An argument's text, or standard input if it is `-`.

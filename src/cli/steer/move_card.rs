@@ -18,7 +18,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, context: &Context) -> Exit {
-        let (config, board) = super::open_urgently(context, &user())?;
+        let (config, board) = context.open(&user())?;
         let to = steer::column(&config, &self.column)?;
         let found = steer::find(&*board, context.project.as_deref(), &self.code).await?;
         steer::move_to(&*board, &found, to).await?;

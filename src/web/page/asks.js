@@ -36,7 +36,7 @@ function drawAsk(ask) {
  * @param {Ask} ask
  */
 export function answers(ask) {
-  const post = (/** @type {string} */ text) => act({ act: "answer", card: ask.card, text });
+  const post = (/** @type {string} */ text) => act({ act: "answer", card: ask.card, stop: ask.stop, text });
   if (!ask.question) {
     const buttons = ask.answers.map(({ label, comment }, at) =>
       button(label, () => post(comment), { class: at ? "quiet" : "primary", title: `Posts ${comment}` }),

@@ -55,6 +55,7 @@ interface Row {
 interface Ask {
   project: number | null;
   card: string | null;
+  stop: string;
   title: string;
   why: string;
   advice: string;

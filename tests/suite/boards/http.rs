@@ -134,8 +134,8 @@ async fn the_last_tenth_of_the_allowance_is_left_for_people_and_the_unlock() {
     assert!(refusal(line.read().await).message.contains("499 of 5000"));
     assert_eq!(refusal(line.write(Some(600)).await).kind, ErrorKind::Limited);
     line.write(None).await.unwrap();
-    line.http.use_reserve();
-    line.read().await.unwrap();
+    sweepboard::board::http::for_a_person(line.read()).await.unwrap();
+    assert_eq!(refusal(line.read().await).kind, ErrorKind::Limited);
 }
 
 #[tokio::test]

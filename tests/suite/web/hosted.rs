@@ -1,11 +1,13 @@
 //! What the page costs a hosted board.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde_json::json;
 use sweepboard::sweep;
 use sweepboard::web::pace;
 
 use super::{Site, key};
-use crate::fakes::{Fake, MAINTAINER, SERVICES, STRANGER};
+use crate::fakes::{Fake, MAINTAINER, SERVICES, STRANGER, Service};
 
 fn fill(fake: &Fake, done: usize, waiting: usize) {
     let mut world = fake.world();
@@ -68,6 +70,41 @@ fn tabs_share_one_look_and_done_is_not_listed_again() {
             (&json!("Needs Human"), &json!(252))
         );
     }
+}
+
+#[test]
+fn a_person_may_spend_the_last_of_the_allowance_and_the_page_itself_may_not() {
+    static IS_LOW: AtomicBool = AtomicBool::new(false);
+    fn github() -> Service {
+        *SERVICES.iter().find(|service| service.kind == "github").unwrap()
+    }
+    let site = Site::on(Some(Service {
+        answer: |world, request| {
+            let reply = (github().answer)(world, request)?.insert_header("x-ratelimit-limit", "5000");
+            let left = if IS_LOW.load(Ordering::Relaxed) { "400" } else { "4000" };
+            let renewed = world.now().timestamp() + 3000;
+            Some(reply.insert_header("x-ratelimit-remaining", left).insert_header("x-ratelimit-reset", renewed))
+        },
+        ..github()
+    }));
+    site.act(json!({"act": "add", "title": "Cart"}));
+    site.board();
+    IS_LOW.store(true, Ordering::Relaxed);
+    let look = || {
+        site.act(json!({"act": "refresh"}));
+        site.get("api/board", &[]).body
+    };
+    assert!(look().contains("left for people"));
+
+    site.act(json!({"act": "move", "card": key("SHOP-001"), "to": "Review"}));
+    site.act(json!({"act": "comment", "card": key("SHOP-001"), "text": "/hold"}));
+    site.act(json!({"act": "pause"}));
+    assert_eq!(site.about("card", "SHOP-001", "").json(200)["comments"][0]["tags"], json!(["[HOLD]"]));
+    assert_eq!(site.show("SHOP-1")["column"], "Review");
+    assert_eq!(site.show("STATUS")["comments"][0]["body"], "[SYSTEM:PAUSING]");
+
+    let (made, answer) = calls(site.fake.as_ref().unwrap(), look);
+    assert!(made == 0 && answer.contains("left for people"), "{made} calls: {answer}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Site, key};
+use super::{Site, answer, key};
 use crate::support::eventually;
 
 #[test]
@@ -50,7 +50,7 @@ fn a_changed_spec_is_answered_with_a_button() {
         site.post(&json!({"act": "sweep"}), &[]);
     }
     let ask = site.board()["asks"][0].clone();
-    site.act(json!({"act": "answer", "card": ask["card"], "text": ask["answers"][0]["comment"]}));
+    site.act(answer(&ask));
     assert_eq!(site.board()["asks"], json!([]));
     site.sandbox.ok(&["sweep"]);
 }

@@ -126,3 +126,8 @@ impl Drop for Site {
 fn key(code: &str) -> String {
     format!("{PROJECT}/{code}")
 }
+
+/// What the ask's first button sends.
+fn answer(ask: &Value) -> Value {
+    json!({"act": "answer", "card": ask["card"], "stop": ask["stop"], "text": ask["answers"][0]["comment"]})
+}

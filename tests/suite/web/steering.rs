@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{PROJECT, each_kind_of_board, key};
+use super::{PROJECT, answer, each_kind_of_board, key};
 
 #[test]
 fn a_card_is_added_swept_held_answered_and_moved() {
@@ -25,7 +25,7 @@ fn a_card_is_added_swept_held_answered_and_moved() {
         site.act(json!({"act": "sweep"}));
         let ask = site.board()["asks"][0].clone();
         assert_eq!((&ask["card"], &ask["why"]), (&json!(first), &json!("on hold")));
-        site.act(json!({"act": "answer", "card": first, "text": ask["answers"][0]["comment"]}));
+        site.act(answer(&ask));
         assert_eq!(site.board()["asks"], json!([]));
         let thread = site.about("card", "SHOP-001", "").json(200)["comments"].clone();
         assert_eq!(thread.as_array().unwrap().last().unwrap()["tags"], json!(["[RESUME]"]));
@@ -63,13 +63,16 @@ fn an_answer_is_not_posted_on_a_stop_that_came_after_the_page_was_read() {
         site.act(json!({"act": "add", "title": "Cart"}));
         site.act(json!({"act": "comment", "card": key("SHOP-001"), "text": "/hold"}));
         site.act(json!({"act": "sweep"}));
-        site.board();
+        let shown = site.board()["asks"][0].clone();
         for words in ["/resume", "[SECURITY:WARNING]"] {
             site.sandbox.ok(&["comment", "SHOP-1", words]);
             site.sandbox.ok(&["sweep"]);
         }
         let before = site.show("SHOP-1");
-        site.post(&json!({"act": "answer", "card": key("SHOP-001"), "text": "[RESUME]"}), &[]).json(409);
+        site.post(&answer(&shown), &[]).json(409);
+        // Another tab may have had the server read the new stop.
+        site.fresh();
+        site.post(&answer(&shown), &[]).json(409);
         assert_eq!((site.show("SHOP-1"), &site.board()["asks"][0]["read_first"]), (before, &json!(true)));
     }
 }
