@@ -50,6 +50,25 @@ pub fn opens_with_tag(line: &str) -> bool {
 
 /// The first misspelt tag, or person's command in mid-sentence.
 pub fn slip(body: &str) -> Option<Slip> {
+    bracket_slip(body).or_else(|| slash_slip(body))
+}
+
+/// A line that opens with a misspelt command, such as `/hodl`.
+fn slash_slip(body: &str) -> Option<Slip> {
+    let mut slip = None;
+    for_each_line(body, |line, _| {
+        let word = strip_opener(line).strip_prefix('/').and_then(|rest| rest.split([' ', ':', '\t']).next());
+        let word = word.filter(|word| word.chars().all(char::is_alphabetic) && TagKind::from_slash(word).is_none());
+        if let Some(word) = word.filter(|_| slip.is_none()) {
+            let commands = TagKind::ALL.iter().filter(|kind| kind.is_command()).map(|kind| kind.word());
+            let meant = closest(word, commands.chain(["pause", "stop"])).and_then(TagKind::from_slash);
+            slip = meant.map(|meant| Slip { wrote: format!("/{word}"), meant });
+        }
+    });
+    slip.filter(|slip| tags(body).iter().all(|tag| tag.kind != slip.meant))
+}
+
+fn bracket_slip(body: &str) -> Option<Slip> {
     if !body.contains('[') {
         return None;
     }
@@ -284,6 +303,8 @@ mod tests {
         assert_eq!(meant("please [HOLD] this"), Some(Hold));
         assert_eq!(meant("> old\n[HOLD]"), Some(Hold));
         assert_eq!(meant("[BUILD:COMPLETE] [LINT PASS]"), Some(LintPass));
+        assert_eq!([meant("/hodl"), meant("Wait.\n/puase now")], [Some(Hold), Some(SystemPausing)]);
+        assert_eq!([meant("/hold"), meant("/usr/bin is full"), meant("> /hodl"), meant("/hodl\n/hold")], [None; 4]);
         for body in ["use `[HOLD]`", "> [HOLD]", "[HOLD]", "[APP-001] is next", "I will post [REVIEW:PASS]", "[x] done"]
         {
             assert_eq!(meant(body), None, "{body}");
