@@ -23,8 +23,7 @@ pub fn locate(config: &Config, name: &str) -> Result<PathBuf> {
     let runs = |path: &PathBuf| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok();
     let key = if agent.preset.is_some() { "program" } else { "command" };
     if program.contains('/') {
-        let at_home = program.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        let path = at_home.unwrap_or_else(|| config.path(program));
+        let path = config.path(program);
         let fault = if path.exists() { "is not an executable file" } else { "does not exist" };
         let error = Error::failed(format!("{} {fault}", path.display()));
         let hint = format!("Check `{key}` under [agents.{name}], and the file's permissions.");

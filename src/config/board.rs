@@ -101,6 +101,12 @@ pub(super) fn check(config: &Config) -> Result<(), String> {
     if board.token_file.is_some() && !board.token_command.is_empty() {
         return Err("board.token_file and board.token_command are both set: keep one".to_owned());
     }
+    if board.path.as_ref().is_some_and(|path| path.as_os_str().is_empty()) {
+        return Err("board.path is empty; give it a folder, or leave it out".to_owned());
+    }
+    if let Some((stage, name)) = board.columns.iter().find(|(stage, name)| board.stage_of(name) < **stage) {
+        return Err(format!("board.columns gives \"{name}\" to both {} and {stage}", board.stage_of(name)));
+    }
     let kind = board.kind.about();
     match kind.needs.iter().find(|key| board.setting(key).is_none()) {
         Some(key) => Err(format!("board.{key} is missing, and a board of kind \"{}\" needs it", board.kind.word())),

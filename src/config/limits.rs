@@ -11,11 +11,11 @@ use crate::protocol::Money;
 pub struct Limits {
     /// A run with no sign of life for this long is dead.
     pub heartbeat_timeout: Span,
-    /// The same, after `[DELEGATING]`.
+    /// Takes the place of `heartbeat_timeout` after `[DELEGATING]`.
     pub delegating_timeout: Span,
     /// How long an unfinished sweep, or an outside worker's merge lock, keeps others out.
     pub lock_timeout: Span,
-    /// A run that started longer ago than this is dead, whatever life it shows.
+    /// A run older than this is dead, whatever life it shows.
     pub max_run_time: Span,
     /// An agent with no output or changes for this long is shown as stalled.
     pub stall_warning: Span,
@@ -25,9 +25,9 @@ pub struct Limits {
     pub max_retries: u32,
     /// This many reassignments in a row send a card to Needs Human.
     pub max_reassignments: u32,
-    /// Dollars per card. Default: the profile's.
+    /// Dollars that a card may spend before a warning. Default: the profile's.
     pub warn_cost: Option<Money>,
-    /// Dollars per card. Default: the profile's.
+    /// Dollars that a card may spend before it is parked. Default: the profile's.
     pub max_cost: Option<Money>,
     /// Dollars per UTC day, across all cards.
     pub daily_cost: Money,
@@ -37,7 +37,7 @@ pub struct Limits {
     pub retrospective_every: u32,
     /// How often a kind of failure must be seen to become a pattern.
     pub pattern_frequency: u32,
-    /// The length of `LEARNINGS.md`.
+    /// The most lines in `LEARNINGS.md`.
     pub learnings_lines: usize,
 }
 
@@ -67,6 +67,7 @@ pub(super) fn check(config: &Config) -> Result<(), String> {
     let limits = &config.limits;
     let zero = [
         ("heartbeat_timeout", limits.heartbeat_timeout == Span::default()),
+        ("delegating_timeout", limits.delegating_timeout == Span::default()),
         ("lock_timeout", limits.lock_timeout == Span::default()),
         ("max_run_time", limits.max_run_time == Span::default()),
         ("stall_timeout", limits.stall_timeout == Span::default()),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Config;
+use super::{Config, misread};
 use crate::error::{Error, Result};
 use crate::protocol::text;
 
@@ -27,7 +27,8 @@ impl Config {
     }
 
     pub fn parse(text: &str, file: PathBuf) -> Result<Self> {
-        let config = Self { file: file.clone(), ..in_any_case(text).map_err(|cause| misread(&file, text, &cause))? };
+        let config = in_any_case(text).map_err(|cause| misread::explain(&file, text, &cause))?;
+        let config = Self { file: file.clone(), ..config };
         let checks = [
             super::board::check,
             super::project::check,
@@ -41,8 +42,16 @@ impl Config {
         ];
         let invalid = |cause| Error::usage(format!("{}: {cause}", file.display())).hint("Edit the file and try again.");
         checks.iter().try_for_each(|check| check(&config)).map_err(invalid)?;
+        if (config.board.workspace.is_some() || config.board.owner.is_some()) && !names_kind(text) {
+            return Err(invalid("[board] has the keys of a hosted board, but board.kind is missing".to_owned()));
+        }
         Ok(config)
     }
+}
+
+/// Left out, the kind is `local`, and a hosted board's keys would be passed over in silence.
+fn names_kind(text: &str) -> bool {
+    text.parse::<toml::Table>().is_ok_and(|file| file.get("board").and_then(|board| board.get("kind")).is_some())
 }
 
 /// Every choice is in lower case, so `kind = "GitHub"` is read again as that.
@@ -63,46 +72,23 @@ fn in_any_case(text: &str) -> Result<Config, toml::de::Error> {
     }
 }
 
-fn misread(file: &Path, text: &str, cause: &toml::de::Error) -> Error {
-    let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-    let message = text::printable(cause.message());
-    let error = Error::usage(format!("{}:{}: {message}", file.display(), before.matches('\n').count() + 1));
-    let line = text.lines().nth(before.matches('\n').count()).unwrap_or_default();
-    // Serde words it as: unknown field `a`, expected one of `b`, `c`.
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    match quoted.next().filter(|_| message.starts_with("unknown")).and_then(|wrote| text::closest(wrote, quoted)) {
-        Some(meant) => error.hint(format!("Did you mean `{meant}`?")),
-        None if line.contains(['\u{a0}', '“', '”']) => {
-            error.hint("That line has a no-break space or a curly quote. Retype it with plain ones.")
-        }
-        None => error.hint("Edit that line and try again."),
-    }
-}
-
 fn find() -> Result<PathBuf> {
     let here = std::env::current_dir().map_err(|cause| Error::io("read", Path::new("."), cause))?;
-    let found = here.ancestors().find_map(|folder| {
-        // A worktree has a copy of the config but not of the board, so the main checkout's comes first.
-        let main = || {
-            folder.ancestors().find(|top| top.join(".git").exists()).and_then(|top| {
-                Some(main_checkout(top)?.join(folder.strip_prefix(top).ok()?).join(FILE_NAME))
-                    .filter(|file| file.is_file())
-            })
-        };
-        main().or_else(|| Some(folder.join(FILE_NAME)).filter(|file| file.is_file()))
-    });
-    found.ok_or_else(|| {
+    // A worktree has a copy of the config but not of the board, so the main checkout's comes first.
+    let folders = here.ancestors().flat_map(|folder| in_main_checkout(folder).into_iter().chain([folder.to_owned()]));
+    folders.map(|folder| folder.join(FILE_NAME)).find(|file| file.is_file()).ok_or_else(|| {
         Error::usage(format!("there is no {FILE_NAME} in {} or above it", here.display()))
             .hint("Run `sweepboard init` to make one, or pass --config FILE.")
     })
 }
 
-/// The main checkout of the git worktree at `top`, if it is one.
-fn main_checkout(top: &Path) -> Option<PathBuf> {
+/// For a folder in a git worktree, the same folder in the main checkout.
+fn in_main_checkout(folder: &Path) -> Option<PathBuf> {
+    let top = folder.ancestors().find(|top| top.join(".git").exists())?;
     let link = std::fs::read_to_string(top.join(".git")).ok()?;
     let own = top.join(link.strip_prefix("gitdir:")?.trim());
     let common = own.join(std::fs::read_to_string(own.join("commondir")).ok()?.trim());
-    Some(common.canonicalize().ok()?.parent()?.to_owned())
+    Some(common.canonicalize().ok()?.parent()?.join(folder.strip_prefix(top).ok()?))
 }
 
 #[cfg(test)]
@@ -114,19 +100,26 @@ mod tests {
     }
 
     #[test]
-    fn an_unknown_key_gets_its_line_and_a_suggestion() {
-        let fault = fault("[limits]\nmax_retrys = 3");
-        assert!(fault.starts_with("/x/sweepboard.toml:2: unknown field `max_retrys`"), "{fault}");
-        assert!(fault.ends_with("Did you mean `max_retries`?"), "{fault}");
-    }
-
-    #[test]
-    fn a_choice_has_any_letter_case_and_a_pasted_line_is_explained() {
+    fn a_choice_has_any_letter_case() {
         let config =
             Config::parse("[board]\nkind = 'LOCAL'\n[project]\nprofile = \"Opus\"", "/x/c.toml".into()).unwrap();
         assert_eq!(config.project("shop").max_cost.plain(), "$20");
         assert!(fault("[board]\nkind = \"Jira\"").contains(":2: unknown variant `jira`"));
-        assert!(fault("[board]\nkind =\u{a0}\"local\"").contains("no-break space"));
+    }
+
+    #[test]
+    fn any_path_may_start_at_the_home_folder() {
+        let config = Config::parse("", "/x/c.toml".into()).unwrap();
+        assert_eq!(config.path("~/work"), std::env::home_dir().unwrap().join("work"));
+        assert_eq!(config.path("./~work"), Path::new("/x/~work"));
+    }
+
+    #[test]
+    fn a_board_that_would_be_mistaken_for_another_is_refused() {
+        assert!(fault("[board]\nowner = 'acme'\nrepository = 'shop'").contains("board.kind is missing"));
+        assert!(fault("[board]\npath = ''").contains("board.path is empty"));
+        assert!(fault("[board.columns]\nbuild = 'Doing'\ntest = 'doing'").contains("to both Build and Test"));
+        assert!(Config::parse("[board]\nkind = 'local'\nowner = 'acme'", "/x/c.toml".into()).is_ok());
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod board;
 mod launcher;
 mod limits;
 mod load;
+mod misread;
 mod notify;
 mod project;
 mod slots;
@@ -85,9 +86,10 @@ impl Config {
         self.file.parent().unwrap_or(Path::new(""))
     }
 
-    /// A path from the config, made absolute.
+    /// A path from the config, made absolute. It may start with `~/`.
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.root().join(path).components().collect()
+        let in_home = path.as_ref().strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        in_home.unwrap_or_else(|| self.root().join(path)).components().collect()
     }
 
     /// The names under `[projects]`.

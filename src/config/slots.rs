@@ -17,7 +17,7 @@ pub struct SlotConfig {
     /// Stages that take this slot before others.
     #[schemars(with = "Vec<String>")]
     pub prefers: Vec<Stage>,
-    /// Default: the agent called `default`.
+    /// The agent that works here. Default: the one called `default`.
     pub agent: Option<String>,
     /// Leave this slot to a worker that is not ours.
     pub outside: bool,

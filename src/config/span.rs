@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use serde::Deserialize;
+use serde::de::{self, Deserialize, Deserializer};
 
 const LONGEST: Duration = Duration::from_secs(366 * 86_400);
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, schemars::JsonSchema)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, schemars::JsonSchema)]
+#[schemars(with = "String")]
 pub struct Span(Duration);
 
 impl Span {
@@ -41,11 +41,10 @@ impl std::str::FromStr for Span {
     }
 }
 
-impl TryFrom<String> for Span {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bare = |_| de::Error::custom("a length of time needs a unit and quotes, such as \"10m\"");
+        String::deserialize(deserializer).map_err(bare)?.parse().map_err(de::Error::custom)
     }
 }
 

@@ -54,8 +54,7 @@ pub fn token(config: &Config) -> Result<Option<Token>> {
     let Some(first) = variables.first() else { return Ok(None) };
     let set = |name| Some((name, std::env::var(name).ok().filter(|value| !value.trim().is_empty())?));
     let found = if let Some(file) = &config.board.token_file {
-        let in_home = file.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        let path = in_home.unwrap_or_else(|| config.path(file));
+        let path = config.path(file);
         let source = format!("board.token_file ({})", path.display());
         let bytes = std::fs::read(&path).map_err(|cause| {
             Error::usage(format!("cannot read {source}: {cause}")).hint(format!("Put {} in it.", token_needed(kind)))

@@ -20,8 +20,7 @@ pub fn address(config: &Config) -> Result<Url> {
             || Error::usage(format!("{name} is not set")).hint("Set it, then run `sweepboard cron --install` again.");
         (name.clone(), std::env::var(name).map_err(|_| unset())?)
     } else if let Some(file) = &notify.webhook_file {
-        let in_home = file.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        let path = in_home.unwrap_or_else(|| config.path(file));
+        let path = config.path(file);
         let bytes =
             std::fs::read(&path).map_err(|cause| Error::io("read", &path, cause).hint("Put the address in it."));
         (path.display().to_string(), text::decode(&bytes?).unwrap_or_default())
