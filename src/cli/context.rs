@@ -1,9 +1,9 @@
 //! What every command has: the global options, the config, the board and a way to print.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
@@ -18,6 +18,8 @@ pub struct Context {
     pub config_file: Option<PathBuf>,
     pub project: Option<String>,
     pub json: bool,
+    /// Why some output was lost, as on a full disk. The work goes on, and the exit code tells.
+    unprinted: OnceLock<io::Error>,
 }
 
 impl Context {
@@ -28,7 +30,7 @@ impl Context {
     pub const DIM: Style = Style::new().dimmed();
 
     pub(super) fn new(config_file: Option<PathBuf>, project: Option<String>, json: bool) -> Self {
-        Self { config_file, project, json }
+        Self { config_file, project, json, unprinted: OnceLock::new() }
     }
 
     pub fn config(&self) -> Result<Arc<Config>> {
@@ -52,8 +54,17 @@ impl Context {
 
     /// Prints a line, in colour only on a terminal. Board text in it must have been made [`text::printable`].
     pub fn say(&self, line: impl Display) {
+        let written = writeln!(anstream::stdout(), "{}", line.to_string().trim_end());
         // A closed pipe means that the reader has seen enough.
-        let _ = writeln!(anstream::stdout(), "{}", line.to_string().trim_end());
+        if let Some(cause) = written.err().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe) {
+            let _ = self.unprinted.set(cause);
+        }
+    }
+
+    pub(super) fn all_was_printed(&self) -> Result<()> {
+        self.unprinted.get().map_or(Ok(()), |cause| {
+            Err(Error::failed(format!("cannot write the output: {cause}")).hint("The command's other work was done."))
+        })
     }
 
     pub fn warn(&self, line: &str) {

@@ -26,7 +26,7 @@ pub struct Args {
     /// How many futures to simulate [default: 200, and fewer on a big board]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=10_000))]
     samples: Option<u16>,
-    /// The same seed meets the same luck
+    /// The same seed gives the same simulations
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 }

@@ -6,6 +6,7 @@ mod look;
 mod plan;
 mod serve;
 mod steer;
+mod usage;
 mod watch;
 mod work;
 
@@ -25,7 +26,7 @@ pub struct Cli {
     /// The config file [default: sweepboard.toml, here or in a parent folder]
     #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
     config: Option<PathBuf>,
-    /// Which project, where there are several
+    /// Only this project, where there are several
     #[arg(long, global = true, value_name = "NAME", help_heading = "Global options")]
     project: Option<String>,
     /// Print JSON
@@ -44,6 +45,7 @@ enum Command {
     Steer(steer::Command),
     #[command(flatten)]
     Look(look::Command),
+    Serve(serve::Args),
     /// Estimate when the board will be done and what it will cost
     Forecast(forecast::Args),
     #[command(flatten)]
@@ -52,28 +54,33 @@ enum Command {
     Plan(plan::Command),
     #[command(flatten)]
     Watch(watch::Command),
-    Serve(serve::Args),
 }
 
 /// What a command that ran to its end gives: its exit code.
 pub type Exit = Result<u8>;
 
 pub fn main() -> ExitCode {
-    let Cli { config, project, json, command } = Cli::parse();
+    let Cli { config, project, json, command } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(mistake) => return usage::tell(mistake).into(),
+    };
     let context = Context::new(config, project, json);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::failed);
-    let exit = runtime.and_then(|runtime| {
-        runtime.block_on(async {
-            match command {
-                Command::Steer(command) => command.run(&context).await,
-                Command::Look(command) => command.run(&context).await,
-                Command::Forecast(args) => forecast::run(args, &context).await,
-                Command::Work(command) => command.run(&context).await,
-                Command::Plan(command) => command.run(&context).await,
-                Command::Watch(command) => command.run(&context).await,
-                Command::Serve(args) => args.run(&context).await,
-            }
-        })
-    });
-    ExitCode::from(exit.unwrap_or_else(|error| context.fail(&error)))
+    let exit = runtime.and_then(|runtime| runtime.block_on(command.run(&context)));
+    let exit = exit.and_then(|code| context.all_was_printed().map(|()| code));
+    exit.unwrap_or_else(|error| context.fail(&error)).into()
+}
+
+impl Command {
+    async fn run(self, context: &Context) -> Exit {
+        match self {
+            Self::Steer(command) => command.run(context).await,
+            Self::Look(command) => command.run(context).await,
+            Self::Serve(args) => args.run(context).await,
+            Self::Forecast(args) => forecast::run(args, context).await,
+            Self::Work(command) => command.run(context).await,
+            Self::Plan(command) => command.run(context).await,
+            Self::Watch(command) => command.run(context).await,
+        }
+    }
 }

@@ -9,8 +9,7 @@ use crate::web::Server;
 
 /// Show the board in a browser
 ///
-/// It listens on this machine only, and prints an address with a secret in it. Whoever has that address can steer the
-/// board, and so start agents. The secret changes at each start.
+/// Keep the address that it prints to yourself: on this machine, it lets anyone steer the board.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The port; 0 picks a free one

@@ -84,6 +84,10 @@ impl<'a> Adder<'a> {
             return Err(error.hint("Leave the code out of the title to get the next free one."));
         }
         let code = own.map_or_else(|| self.reserve(), Ok)?;
+        if draft.depends.contains(&code) {
+            let error = Error::usage(format!("the new card would be {code}, and so depend on itself"));
+            return Err(error.hint("Correct the dependency, or add that card first."));
+        }
         let new =
             NewCard { title: format!("[{code}] {name}"), description: draft.description(), column: Stage::Backlog };
         let card = self.board.create(&self.project.id, &new).await?;

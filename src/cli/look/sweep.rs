@@ -14,16 +14,16 @@ const LISTED: usize = 200;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Print the plan and write nothing at all
+    /// Print the plan and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Print only when something changed or failed, so that cron sends no idle mail
+    /// Print only when something changed or failed
     #[arg(long, short)]
     quiet: bool,
-    /// First store the loaded board in FILE, for a bug report. It holds the cards' text and comments
+    /// Store the board's text and comments in FILE first, for a bug report
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
-    /// Replay the decisions for a board stored with --save, offline
+    /// With --dry-run: plan for a board that --save stored
     #[arg(long, value_name = "FILE", requires = "dry_run", conflicts_with = "save")]
     from: Option<PathBuf>,
 }

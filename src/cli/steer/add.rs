@@ -42,8 +42,8 @@ pub struct Args {
     kind: Option<Kind>,
     /// Make a card for each file that matches, from the repository's root
     ///
-    /// Quote the glob. {} in the title, description, criteria or command stands for the card's files. Files that
-    /// already have a card made from the same title are skipped.
+    /// Quote the glob. {} in the title, description, criteria or command stands for the card's files. Running it again
+    /// adds only what is missing.
     #[arg(long, value_name = "GLOB")]
     each: Option<String>,
     /// With --each: how many files go on one card [default: 1]

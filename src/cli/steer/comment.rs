@@ -7,9 +7,9 @@ use crate::error::Error;
 use crate::protocol::{scan, text};
 use crate::steer;
 
-/// Comment on a card, with words or with a tag such as [HOLD]
+/// Comment on a card, with words or with a command such as /hold
 ///
-/// A tag counts when it opens a line, and the next sweep acts on it.
+/// The next sweep acts on any command or tag that opens a line.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The card, such as APP-001, or STATUS

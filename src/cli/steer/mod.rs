@@ -27,17 +27,12 @@ pub enum Command {
     Comment(comment::Args),
     Move(move_card::Args),
     /// Let running stages finish, and start no more
-    ///
-    /// Posts [SYSTEM:PAUSING] on the Status card of every project, or of the one given with --project.
     Pause,
     /// End running agents, keeping their work, and start no more
-    ///
-    /// Posts [SYSTEM:STOP] on the Status card of every project, or of the one given with --project.
     Stop,
     /// Go on after a pause or a stop
     ///
-    /// Posts [SYSTEM:RESUME] on the Status card of every project, or of the one given with --project. To resume one
-    /// parked card, comment [RESUME] on it.
+    /// To resume one parked card, comment /resume on it.
     Resume,
 }
 

@@ -7,7 +7,7 @@ use crate::steer;
 
 /// Move a card to another column, as a drag does
 ///
-/// The next sweep sets the card's header to match, and frees its slot.
+/// The next sweep frees its slot, and goes on from there.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The card, such as APP-001

@@ -46,6 +46,7 @@ fn the_prefix_comes_from_the_config_or_else_the_cards() {
     refused(&sandbox, &["add", " "], 2, "the title is empty");
     refused(&sandbox, &["add", &"x".repeat(221)], 2, "over the limit");
     refused(&sandbox, &["add", "x", "--files", "../secret"], 2, "not inside the repository");
+    refused(&sandbox, &["add", "x", "--depends", "OPS-79"], 2, "depend on itself");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod add;
 mod cards;
 mod hosted;
 mod init;
+mod manners;
 
 use serde_json::Value;
 
