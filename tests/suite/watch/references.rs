@@ -1,6 +1,7 @@
 //! What is made from the definitions of the commands and the config.
 
 use clap::{Arg, Command, CommandFactory};
+use regex::{Captures, Regex};
 use serde_json::Value;
 use sweepboard::cli::Cli;
 
@@ -9,40 +10,59 @@ use crate::support::Sandbox;
 
 const MADE: &str = "<!-- Made from the code. To update: SWEEPBOARD_REWRITE=1 cargo test --test suite is_current -->";
 
-fn cell(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', r"\|")
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn arguments(command: &Command) -> String {
-    let row = |arg: &Arg| {
-        let takes_value = arg.get_action().takes_values();
-        let value = arg.get_value_names().filter(|_| takes_value).map(|names| names[0].to_string());
-        let flags = [arg.get_short().map(|short| format!("-{short},")), arg.get_long().map(|long| format!("--{long}"))];
-        let name: Vec<String> = flags.into_iter().chain([value]).flatten().collect();
-        let mut help = arg.get_long_help().or(arg.get_help()).map(ToString::to_string).unwrap_or_default();
-        let values: Vec<String> =
-            arg.get_possible_values().iter().map(|value| format!("`{}`", value.get_name())).collect();
-        if takes_value && !values.is_empty() {
-            help += &format!(" ({})", values.join(", "));
-        }
-        if let Some(default) = arg.get_default_values().first().filter(|_| takes_value) {
-            help += &format!(" [default: {}]", default.display());
-        }
-        format!("| `{}` | {} |\n", name.join(" "), cell(&help.replace("\n\n", ". ")))
+/// Help text as whole sentences, with its flags and its default marked as the other pages mark them.
+fn sentences(help: &str) -> String {
+    let paragraphs = help.split("\n\n").map(|paragraph| format!("{}.", one_line(paragraph).trim_end_matches('.')));
+    let text = paragraphs.collect::<Vec<_>>().join(" ");
+    let text = Regex::new(r" \[default: (.*?)\]\.").unwrap().replace_all(&text, ". Default: $1.");
+    let flag_or_code = Regex::new(r"`[^`]*`|--[a-z-]+").unwrap();
+    flag_or_code.replace_all(&text, |found: &Captures| format!("`{}`", found[0].trim_matches('`'))).into_owned()
+}
+
+/// `-o, --out FILE`, or `FILE` for a positional argument.
+fn spelling(arg: &Arg) -> String {
+    let value = arg.get_value_names().filter(|_| arg.get_action().takes_values()).map(|names| names[0].to_string());
+    let flags = [arg.get_short().map(|short| format!("-{short},")), arg.get_long().map(|long| format!("--{long}"))];
+    flags.into_iter().chain([value]).flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn item(arg: &Arg) -> String {
+    let mut meaning = sentences(&arg.get_long_help().or(arg.get_help()).unwrap().to_string());
+    if arg.get_action().takes_values() {
+        let values: Vec<_> = arg.get_possible_values().iter().map(|value| format!("`{}`", value.get_name())).collect();
+        meaning.extend((!values.is_empty()).then(|| format!(" One of {}.", values.join(", "))));
+        meaning.extend(arg.get_default_values().first().map(|default| format!(" Default: {}.", default.display())));
+    }
+    format!("- `{}`: {meaning}\n", spelling(arg))
+}
+
+fn section(command: &Command) -> String {
+    let shown = || command.get_arguments().filter(|arg| !arg.is_hide_set());
+    let operand = |arg: &Arg| match arg.is_required_set() {
+        true => format!(" {}", spelling(arg)),
+        false => format!(" [{}]", spelling(arg)),
     };
-    let rows: String = command.get_arguments().filter(|arg| !arg.is_hide_set()).map(row).collect();
-    if rows.is_empty() { rows } else { format!("\n| Argument | Meaning |\n|---|---|\n{rows}") }
+    let operands: String = shown().filter(|arg| arg.is_positional()).map(operand).collect();
+    // The top of the page says what a code is.
+    let items: String = shown().filter(|arg| !(arg.is_required_set() && spelling(arg) == "CODE")).map(item).collect();
+    let about = sentences(&command.get_long_about().or(command.get_about()).unwrap().to_string());
+    format!("\n## `{}{operands}`\n\n{about}\n\n{items}", command.get_name()).trim_end().to_owned() + "\n"
 }
 
 #[test]
 fn the_page_of_commands_is_current() {
     let cli = Cli::command();
-    let mut page = format!("# Commands\n\n{MADE}\n\n{}\n\nEvery command takes these:\n", cli.get_after_help().unwrap());
-    page += &arguments(&cli);
-    for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
-        let about = command.get_long_about().or(command.get_about()).unwrap().to_string().replacen("\n\n", ". ", 1);
-        page += &format!("\n## {}\n\n{}.\n{}", command.get_name(), about.trim_end_matches('.'), arguments(command));
-    }
+    let page = format!(
+        "# Commands\n\n{MADE}\n\n`CODE` is a card's code, such as APP-001. `show`, `comment` and `explain` also take \
+         STATUS, for the Status card.\n\n{}\n\nEvery command takes these:\n\n{}{}",
+        cli.get_after_help().unwrap(),
+        cli.get_arguments().map(item).collect::<String>(),
+        cli.get_subcommands().filter(|command| !command.is_hide_set()).map(section).collect::<String>(),
+    );
     is_current("docs/commands.md", &page);
 }
 
@@ -55,54 +75,63 @@ fn resolved<'a>(schema: &'a Value, node: &'a Value) -> &'a Value {
     }
 }
 
-fn kind(schema: &Value, node: &Value) -> String {
+/// The form of a key's value, unless that is plain text.
+fn form(schema: &Value, node: &Value) -> Option<String> {
     let node = resolved(schema, node);
-    let any = |all: &Value, each: &dyn Fn(&Value) -> String| {
-        Some(all.as_array()?.iter().map(each).collect::<Vec<_>>().join(" or "))
-    };
-    let word = node["type"].as_str().or(node["type"][0].as_str()).unwrap_or_default();
-    let choices =
-        any(&node["enum"], &|value| format!("`{value}`")).or(node.get("const").map(|value| format!("`{value}`")));
-    let kinds = || ["oneOf", "anyOf"].into_iter().find_map(|key| any(&node[key], &|each| kind(schema, each)));
-    choices.or_else(kinds).unwrap_or_else(|| match word {
-        "array" => format!("list of {}", kind(schema, &node["items"])),
-        "object" => "table".to_owned(),
-        "string" => "text".to_owned(),
-        other => other.to_owned(),
+    if let Some(choices) = node["enum"].as_array() {
+        return Some(choices.iter().map(|value| format!("`{value}`")).collect::<Vec<_>>().join(", "));
+    }
+    if let Some(forms) = node["oneOf"].as_array().or(node["anyOf"].as_array()) {
+        let forms: Vec<_> = forms.iter().map(|each| form(schema, each).unwrap_or("text".into())).collect();
+        return Some(forms.join(if node["oneOf"].is_array() { ", " } else { " or " }));
+    }
+    node.get("const").map(|value| format!("`{value}`")).or(match node["type"].as_str().or(node["type"][0].as_str())? {
+        "string" => None,
+        "array" => Some("list".into()),
+        "object" => Some("table".into()),
+        "integer" => Some("number".into()),
+        other => Some(other.into()),
     })
 }
 
-/// The section for a table of the config, then those for the tables inside it.
+/// A default is written as the config would have it, and then shows the form too.
+fn key_item(schema: &Value, key: &str, node: &Value) -> String {
+    let default = Some(node["default"].to_string()).filter(|text| !["null", "[]", "{}", "\"\""].contains(&&**text));
+    let form = form(schema, node).filter(|form| default.is_none() || form.contains('`'));
+    let (default, form) = (default.map(|text| format!(" = {text}")), form.map(|form| format!(" ({form})")));
+    let about = node["description"].as_str().map(|about| format!(": {}", one_line(about)));
+    format!("- `{key}{}`{}{}\n", default.unwrap_or_default(), form.unwrap_or_default(), about.unwrap_or_default())
+}
+
+/// The tables that most configs have, in the order that people meet them. The rest follow.
+const FIRST: [&str; 8] = ["board", "agents", "gates", "limits", "project", "projects", "slots", "stages"];
+
+/// The keys of a table of the config, then a section for each table inside it.
 fn sections(schema: &Value, name: &str, table: &Value, shown: &mut Vec<(Value, String)>) -> String {
-    let (mut rows, mut inner) = (String::new(), String::new());
-    for (key, node) in table["properties"].as_object().unwrap() {
-        let (own, about) = (resolved(schema, node), node["description"].as_str().unwrap_or_default());
-        let (each, path) = (resolved(schema, &own["additionalProperties"]), format!("{name}.{key}"));
-        let nested =
-            [(own, path.clone()), (each, path + ".NAME")].into_iter().find(|(node, _)| node["properties"].is_object());
-        if let Some((node, path)) = nested {
-            let path = path.trim_start_matches('.');
-            let about = Some(about).filter(|about| !about.is_empty()).or(node["description"].as_str());
-            inner +=
-                &format!("\n## `[{path}]`\n{}", about.map(|about| format!("\n{}\n", cell(about))).unwrap_or_default());
-            if let Some((_, same)) = shown.iter().find(|(seen, _)| seen == node) {
-                inner += &format!("\nIt has the keys of `[{same}]`.\n");
-            } else {
-                shown.push((node.clone(), path.to_owned()));
-                inner += &sections(schema, path, node, shown);
-            }
-        } else {
-            let default =
-                Some(node["default"].to_string()).filter(|text| !["null", "[]", "{}", "\"\""].contains(&&**text));
-            let default = default.map(|default| format!("`{default}`")).unwrap_or_default();
-            rows += &format!("| `{key}` | {} | {default} | {} |\n", kind(schema, node), cell(about));
+    let mut keys: Vec<_> = table["properties"].as_object().unwrap().iter().collect();
+    keys.sort_by_key(|(key, _)| FIRST.iter().position(|first| name.is_empty() && first == key).unwrap_or(FIRST.len()));
+    let (mut items, mut inner) = (String::new(), String::new());
+    for (key, node) in keys {
+        let path = if name.is_empty() { key.clone() } else { format!("{name}.{key}") };
+        let own = resolved(schema, node);
+        let forms = [(own, path.clone()), (resolved(schema, &own["additionalProperties"]), format!("{path}.NAME"))];
+        let nested = forms.into_iter().find(|(table, _)| table["properties"].is_object());
+        if nested.is_none() && !name.is_empty() {
+            items += &key_item(schema, key, node);
+            continue;
+        }
+        let (table, path) = nested.unwrap_or((own, path));
+        inner += &format!("\n## `[{path}]`\n");
+        let about = node["description"].as_str().or(table["description"].as_str());
+        inner.extend(about.map(|about| format!("\n{}\n", one_line(about))));
+        if let Some((_, same)) = shown.iter().find(|(seen, _)| seen == table) {
+            inner += &format!("It has the keys of `[{same}]`.\n");
+        } else if table["properties"].is_object() {
+            shown.push((table.clone(), path.clone()));
+            inner += &sections(schema, &path, table, shown);
         }
     }
-    if rows.is_empty() {
-        inner
-    } else {
-        format!("\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n{rows}{inner}")
-    }
+    if items.is_empty() { inner } else { format!("\n{items}{inner}") }
 }
 
 #[test]
@@ -111,10 +140,12 @@ fn the_schema_and_page_of_the_config_is_current() {
     is_current("conventions/config.schema.json", &printed.out);
     let schema = printed.json();
     let page = format!(
-        "# The config\n\n{MADE}\n\n`sweepboard.toml` is looked for in the current folder and its parents, and relative paths \
-         start at it. An empty file is a\nlocal board in `board/`. Times are written `\"90s\"`, `\"10m\"` or `\"2h\"`, and \
-         money as a number of dollars. An unknown key\nis an error. `sweepboard schema` prints a \
-         [JSON schema](../conventions/config.schema.json) for editors.\n{}",
+        "# The config\n\n{MADE}\n\n`sweepboard.toml` is looked for in the current folder and its parents. An empty one is \
+         a local board in `board/`.\n\n\
+         - Paths start at the config's folder, or with `~/`.\n\
+         - Times are written `\"90s\"`, `\"10m\"` or `\"2h\"`, and money as a number of dollars.\n\
+         - Below, `key = value` shows a default. A key takes text unless another form is shown.\n\n\
+         `sweepboard schema` prints a [JSON schema](../conventions/config.schema.json) for editors.\n{}",
         sections(&schema, "", &schema, &mut Vec::new())
     );
     is_current("docs/config.md", &page);
