@@ -2,6 +2,7 @@
 
 pub mod asana;
 pub mod github;
+mod hosted;
 pub mod http;
 pub mod kind;
 pub mod local;
@@ -15,7 +16,7 @@ use self::kind::Kind;
 pub use self::kind::folder;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::model::{Back, Card, Colour, Discovery, Edit, NewCard, Scope, Want, Write, Written};
+use crate::model::{Back, Card, Colour, Discovery, Edit, NewCard, Scope, Thread, Want, Write, Written};
 use crate::protocol::{Code, Time};
 
 kind::register! {
@@ -32,6 +33,24 @@ pub struct Fetched {
     pub lists: Vec<Result<Vec<Card>>>,
     /// `None` for a card that is gone from the project.
     pub reads: Vec<Result<Option<Card>>>,
+}
+
+/// With more changed cards than this, [`Board::search`] may give up.
+const MOST_CHANGED: usize = 300;
+
+#[derive(Debug)]
+pub struct Title {
+    pub card: String,
+    pub text: String,
+}
+
+/// The answer to [`Board::search`].
+#[derive(Debug, Default)]
+pub struct Searched {
+    /// What the service's search gave. It may lag, and hold other codes and other projects' cards.
+    pub hits: Vec<Title>,
+    /// Every card that was made or retitled since the time given, and maybe others.
+    pub changed: Vec<Title>,
 }
 
 #[async_trait]
@@ -74,6 +93,18 @@ pub trait Board: Send + Sync {
             }
         }
         Ok(Vec::new())
+    }
+
+    /// Looks for a code in a few calls, however large the project. `None` where that can't be done.
+    async fn search(&self, _project: &str, _code: Code, _since: Time) -> Result<Option<Searched>> {
+        Ok(None)
+    }
+
+    /// The whole thread of each card, or `None` for one that is gone.
+    async fn threads(&self, project: &str, cards: &[&str]) -> Vec<Result<Option<Thread>>> {
+        let want = |&card: &&str| Want { project: project.to_owned(), card: card.to_owned(), back: Back::Whole };
+        let reads = self.fetch(&[], &cards.iter().map(want).collect::<Vec<_>>()).await.reads;
+        reads.into_iter().map(|read| Ok(read?.and_then(|card| card.thread))).collect()
     }
 
     async fn list(&self, project: &str, scope: Scope) -> Result<Vec<Card>> {

@@ -69,7 +69,7 @@ pub struct Card {
     /// Where it differs from `id`: what names the task or issue itself, in every project. See [`Card::key`].
     pub key: Option<String>,
     pub text: CardText,
-    /// Whatever the adapter needs to patch the description and lose nothing, such as Asana's HTML.
+    /// Whatever the adapter needs to patch the description and lose nothing, such as GitHub's own line ends.
     pub raw: Option<String>,
     pub column: Stage,
     /// The column's own name, for a card that is set aside.
@@ -82,6 +82,8 @@ pub struct Card {
     pub modified: Time,
     /// The untrusted person who wrote or edited the title or description.
     pub stranger: Option<String>,
+    /// When such a person last edited either, header included. Some boards show it only along with the thread.
+    pub stranger_edited: Option<Time>,
     /// The service's automation put the card in its column.
     pub moved_by_automation: bool,
     pub blocked_by: Vec<Blocker>,
@@ -169,8 +171,9 @@ impl Card {
     /// Whether two reads of a card would lead to the same plan.
     pub fn plans_like(&self, other: &Self) -> bool {
         let state = |card: &Self| (card.column, card.completion, card.archived, card.moved_by_automation);
-        let same_links =
-            self.blocked_by == other.blocked_by && self.stranger == other.stranger && self.fault == other.fault;
+        let same_links = self.blocked_by == other.blocked_by
+            && (&self.stranger, self.stranger_edited) == (&other.stranger, other.stranger_edited)
+            && self.fault == other.fault;
         state(self) == state(other) && same_links && self.text == other.text && self.thread == other.thread
     }
 

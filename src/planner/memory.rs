@@ -8,12 +8,13 @@ use super::history::{digest, is_at_rest};
 use super::table::Table;
 use super::{budget, retry};
 use crate::model::{Action, Deed};
-use crate::protocol::facts::{Facts, History};
+use crate::protocol::facts::{Codes, Facts, History};
 use crate::protocol::{Slot, Stage, Time};
 
 const VERDICTS_KEPT: usize = 20;
 /// A history longer than this would crowd the description, so Done is listed instead.
 const MAX_HISTORY: usize = 20_000;
+const MAX_OTHERS: usize = 5_000;
 const MAX_ACTIVE: usize = 300;
 
 pub(super) fn facts(table: &Table, at: usize, life: &BTreeMap<Slot, Time>) -> Facts {
@@ -59,7 +60,9 @@ pub(super) fn facts(table: &Table, at: usize, life: &BTreeMap<Slot, Time>) -> Fa
             .cards
             .iter()
             .filter(|card| !is_at_rest(card) && (card.column != Stage::Done || card.code().is_some()));
-        let history = History { open: digest(open), ..project.done.clone() };
+        let others = Codes(open.clone().filter_map(|card| card.code()).collect());
+        let others = Some(others).filter(|codes| codes.to_string().len() <= MAX_OTHERS);
+        let history = History { open: digest(open), others, ..project.done.clone() };
         facts.history = (history.completed.to_string().len() + history.cancelled.to_string().len() <= MAX_HISTORY)
             .then_some(history);
     }

@@ -1,9 +1,10 @@
 //! Text from an untrusted person reaches no agent until a trusted one has approved it.
 
 use super::table::Table;
+use super::task::Task;
 use super::thread::Said;
 use crate::model::{Back, Card};
-use crate::protocol::{Cause, Stage, TagKind, text};
+use crate::protocol::{Cause, Money, Stage, TagKind, text};
 
 /// Covers all that an agent would be shown, and nothing that a sweep rewrites.
 pub(super) fn text_hash(card: &Card) -> String {
@@ -20,30 +21,62 @@ pub(super) fn has_run_since_warning(card: &Card) -> bool {
     since.any(|said| said.any(TagKind::is_started))
 }
 
-/// A card outside Needs Human whose newest warning names its text was dragged or resumed by a trusted person.
+/// The newest warning names this text, and no untrusted person has edited the card since, even in its header.
+fn is_as_warned(card: &Card) -> bool {
+    Said::all(card.comments().iter().rev()).find(|said| said.has(TagKind::Text)).is_some_and(|warning| {
+        warning.get(TagKind::Text).is_some_and(|tag| tag.text == text_hash(card))
+            && card.stranger_edited.is_none_or(|edited| edited <= warning.comment.created)
+    })
+}
+
+/// A card outside Needs Human that is as its newest warning found it was dragged or resumed by a trusted person.
 pub(super) fn park_strangers_text(table: &mut Table) {
     let mut wants = Vec::new();
     table.each(|task, _| {
         let card = task.card;
         // A waiting card's thread is read when it changes, and again before it starts.
         let (Some(stranger), Some(thread)) = (&card.stranger, &card.thread) else { return };
-        if !task.column.is_active() && task.column != Stage::Backlog {
+        let goes_on = task.column.is_active() || task.column == Stage::Backlog;
+        let let_go_by_automation = goes_on && card.moved_by_automation && !has_run_since_warning(card);
+        if !(goes_on || task.column == Stage::NeedsHuman) || (is_as_warned(card) && !let_go_by_automation) {
             return;
         }
-        match Said::all(card.comments().iter().rev()).find_map(|said| said.get(TagKind::Text).cloned()) {
-            Some(approved)
-                if approved.text == text_hash(card) && (!card.moved_by_automation || has_run_since_warning(card)) =>
-            {
-                return;
-            }
-            None if thread.from.is_some() => wants.push((task.place, Back::Whole)),
-            _ => {
-                task.send(task.column);
-                task.edit().allowed = None;
-                task.park(Cause::Untrusted, stranger);
-            }
+        if thread.from.is_some() {
+            wants.push((task.place, Back::Whole));
+            task.closed = true;
+        } else if goes_on {
+            task.send(task.column);
+            task.edit().allowed = None;
+            task.park(Cause::Untrusted, stranger);
+            recount(task);
+            task.closed = true;
+        } else if card.header().is_some() {
+            recount(task);
         }
-        task.closed = true;
     });
     table.plan.wants.extend(wants);
+}
+
+/// Takes the retries and the cost from the whole thread, where a stranger can't forge them.
+fn recount(task: &mut Task) {
+    let (mut retry, mut costs, mut running) = (0, Vec::<Money>::new(), None);
+    for said in Said::all(task.card.comments()) {
+        if said.is_notice() {
+            retry = retry.max(said.get(TagKind::Retry).and_then(|tag| tag.text.parse().ok()).unwrap_or(0));
+            running = None;
+            continue;
+        }
+        let workers = said.tags.iter().map(|tag| tag.kind).filter(|kind| kind.is_workers());
+        let stage = workers.filter_map(|kind| Stage::from_column(kind.family())).next();
+        if let Some(stage) = stage.filter(|_| stage != running || said.any(TagKind::is_started)) {
+            costs.push(task.profile.estimate(stage));
+            running = Some(stage);
+        }
+        let reported = said.get(TagKind::Cost).and_then(|tag| tag.text.parse().ok());
+        if let Some((cost, reported)) = costs.last_mut().zip(reported) {
+            *cost = reported;
+        }
+    }
+    let header = task.tidy();
+    (header.retry, header.cost) = (retry, costs.into_iter().sum());
 }

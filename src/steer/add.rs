@@ -3,9 +3,10 @@
 use std::fs::{File, TryLockError};
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Draft;
+use super::census::Census;
 use super::draft::one_line;
 use crate::board::Board;
 use crate::config::Config;
@@ -35,6 +36,8 @@ pub struct Adder<'a> {
     project: &'a Project,
     cards: Vec<Card>,
     places: FxHashMap<Code, usize>,
+    /// Every code in use, whether or not its card was listed.
+    taken: FxHashSet<Code>,
     prefix: String,
     highest: u32,
     _turn: Option<File>,
@@ -42,15 +45,46 @@ pub struct Adder<'a> {
 
 impl<'a> Adder<'a> {
     pub async fn begin(board: &'a dyn Board, config: &Config, project: &'a Project) -> Result<Self> {
-        let _turn = take_turn(config).await?;
+        let turn = take_turn(config).await?;
+        Self::listing(board, config, project, turn).await
+    }
+
+    /// For adding only `draft`. A large hosted project is not listed for that, so [`Adder::cards`] may be empty.
+    pub async fn for_one(board: &'a dyn Board, config: &Config, project: &'a Project, draft: &Draft) -> Result<Self> {
+        let turn = take_turn(config).await?;
+        if let Some(census) = Census::of(project).filter(|_| Code::in_title(&one_line(&draft.title)).is_none()) {
+            let next = Self::knowing(board, config, project, census.codes().collect(), None).reserve()?;
+            if let Some(taken) = census.in_use(board, &project.id, next).await? {
+                return Ok(Self::knowing(board, config, project, taken.into_iter().collect(), turn));
+            }
+        }
+        Self::listing(board, config, project, turn).await
+    }
+
+    async fn listing(board: &'a dyn Board, config: &Config, project: &'a Project, turn: Option<File>) -> Result<Self> {
         let lists = board.fetch(&[(&project.id, Scope::Open), (&project.id, Scope::Done)], &[]).await.lists;
         let cards: Vec<Card> = lists.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         let places: FxHashMap<_, _> =
             cards.iter().enumerate().filter_map(|(at, card)| Some((card.code()?, at))).collect();
+        let adder = Self::knowing(board, config, project, places.keys().copied().collect(), turn);
+        Ok(Self { cards, places, ..adder })
+    }
+
+    fn knowing(
+        board: &'a dyn Board,
+        config: &Config,
+        project: &'a Project,
+        taken: FxHashSet<Code>,
+        _turn: Option<File>,
+    ) -> Self {
         let prefix = config.project(&project.name).prefix.map(|prefix| prefix.to_ascii_uppercase());
-        let prefix = prefix.unwrap_or_else(|| Code::usual_prefix(places.keys().copied(), &project.name));
-        let highest = places.keys().filter(|code| code.prefix() == prefix).map(Code::number).max().unwrap_or(0);
-        Ok(Self { board, project, cards, places, prefix, highest, _turn })
+        let prefix = prefix.unwrap_or_else(|| Code::usual_prefix(taken.iter().copied(), &project.name));
+        let highest = taken.iter().filter(|code| code.prefix() == prefix).map(Code::number).max().unwrap_or(0);
+        Self { board, project, cards: Vec::new(), places: FxHashMap::default(), taken, prefix, highest, _turn }
+    }
+
+    pub fn is_taken(&self, code: Code) -> bool {
+        self.taken.contains(&code)
     }
 
     /// The project's cards, with those just added. Of a Done card there may be only the title and header.
@@ -58,7 +92,7 @@ impl<'a> Adder<'a> {
         &self.cards
     }
 
-    pub fn card(&self, code: Code) -> Option<&Card> {
+    fn card(&self, code: Code) -> Option<&Card> {
         self.places.get(&code).map(|&at| &self.cards[at])
     }
 
@@ -94,6 +128,7 @@ impl<'a> Adder<'a> {
         if code.prefix() == self.prefix {
             self.highest = self.highest.max(code.number());
         }
+        self.taken.insert(code);
         self.places.insert(code, self.cards.len());
         self.cards.push(card.clone());
         Ok(card)

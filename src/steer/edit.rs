@@ -3,6 +3,7 @@
 use super::Found;
 use super::add::check_name;
 use super::draft::one_line;
+use super::find::with_code;
 use crate::board::Board;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
@@ -52,7 +53,7 @@ pub async fn rewrite(board: &dyn Board, found: &Found, title: Option<&str>, body
         let (own, name) = Code::in_title(&title).map_or((None, title.as_str()), |(code, name)| (Some(code), name));
         check_name(name)?;
         if let Some(code) = own.filter(|&code| Some(code) != found.card.code())
-            && let Some(taken) = board.find(&found.project.id, code).await?.first()
+            && let Some(taken) = with_code(board, &found.project, code).await?.first()
         {
             let error = Error::usage(format!("that code is taken, by \"{}\"", taken.title()));
             return Err(error.hint("Leave the code out of the title to keep the card's own."));

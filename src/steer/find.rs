@@ -1,5 +1,6 @@
 //! From what a person typed to the project or card that they mean.
 
+use super::census::Census;
 use crate::board::Board;
 use crate::config::{same_project, unmarked};
 use crate::error::{Error, Result};
@@ -78,7 +79,7 @@ pub async fn find(board: &dyn Board, wanted: Option<&str>, name: &str) -> Result
     };
     let mut found = Vec::new();
     for project in projects.iter().filter(|project| project.fault.is_none()) {
-        let cards = board.find(&project.id, code).await?;
+        let cards = with_code(board, project, code).await?;
         found.extend(cards.into_iter().map(|card| Found { project: project.clone(), card }));
     }
     match <[Found; 1]>::try_from(found) {
@@ -89,6 +90,16 @@ pub async fn find(board: &dyn Board, wanted: Option<&str>, name: &str) -> Result
         }
         Err(several) => Err(ambiguous(code, &several)),
     }
+}
+
+/// The project's open cards with this code, or with none, its Done ones.
+pub(super) async fn with_code(board: &dyn Board, project: &Project, code: Code) -> Result<Vec<Card>> {
+    if let Some(census) = Census::of(project)
+        && let Some(cards) = census.find(board, &project.id, code).await?
+    {
+        return Ok(cards);
+    }
+    board.find(&project.id, code).await
 }
 
 fn ambiguous(code: Code, found: &[Found]) -> Error {

@@ -2,6 +2,7 @@
 
 mod add;
 mod caution;
+mod census;
 mod draft;
 mod each;
 mod edit;
@@ -14,4 +15,4 @@ pub use draft::Draft;
 pub use each::{Each, matching_files};
 pub use edit::{column, comment, move_to, rewrite};
 pub use find::{Found, find, pick, project, projects};
-pub use status::{ensure_status, signal};
+pub use status::{ensure_status, ensure_statuses, signal};

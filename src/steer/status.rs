@@ -11,16 +11,25 @@ use crate::protocol::{STATUS_TITLE, Stage, Tag, tag};
 /// The project's Status card, made if it has none.
 pub async fn ensure_status(board: &dyn Board, config: &Config, project: &Project) -> Result<Card> {
     readable(project)?;
-    if let Some(card) = project.status() {
-        return Ok(card.clone());
+    match project.status() {
+        Some(card) => Ok(card.clone()),
+        None => ensure_statuses(board, config, &[&project.id]).await?.remove(0),
     }
+}
+
+/// A Status card for each of these projects, which had none. Another process may have made some since.
+pub async fn ensure_statuses(board: &dyn Board, config: &Config, projects: &[&str]) -> Result<Vec<Result<Card>>> {
     let _turn = take_turn(config).await?;
-    let fresh = board.projects().await?.projects.into_iter().find(|each| each.id == project.id);
-    if let Some(card) = fresh.as_ref().and_then(Project::status) {
-        return Ok(card.clone());
+    let fresh = board.projects().await?.projects;
+    let new = NewCard { title: STATUS_TITLE.into(), description: "[STATUS]".into(), column: Stage::NeedsHuman };
+    let mut cards = Vec::new();
+    for &project in projects {
+        cards.push(match fresh.iter().find(|each| each.id == project).and_then(Project::status) {
+            Some(card) => Ok(card.clone()),
+            None => board.create(project, &new).await,
+        });
     }
-    let card = NewCard { title: STATUS_TITLE.into(), description: "[STATUS]".into(), column: Stage::NeedsHuman };
-    board.create(&project.id, &card).await
+    Ok(cards)
 }
 
 /// Posts `tag` on each project's Status card. One that fails doesn't keep it from the others.

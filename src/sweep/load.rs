@@ -6,7 +6,7 @@ use super::{files, now};
 use crate::board::Board;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::model::{Back, Card, Loaded, Place, Scope, Snapshot, Thread, Want};
+use crate::model::{Back, Card, Loaded, Place, Project, Scope, Snapshot, Thread, Want};
 use crate::protocol::facts::Facts;
 use crate::protocol::{Stage, text};
 use crate::steer;
@@ -28,7 +28,8 @@ pub async fn discover(config: &Config, board: &dyn Board, may_write: bool) -> Re
         )
     };
     let mut warnings: Vec<String> = found.passed_over.iter().map(passed_over).collect();
-    let (mut projects, mut made_status) = (Vec::new(), false);
+    let made = if may_write { make_statuses(config, board, &found.projects).await } else { HashMap::new() };
+    let (mut projects, made_status) = (Vec::new(), !made.is_empty());
     for mut project in found.projects {
         let status = match project.status() {
             Some(status) => Ok(status.clone()),
@@ -40,11 +41,10 @@ pub async fn discover(config: &Config, board: &dyn Board, may_write: bool) -> Re
                     .push(format!("{name} is not swept, since it has no Needs Human column. Run `sweepboard init`."));
                 continue;
             }
-            None if may_write => {
-                made_status = true;
-                steer::ensure_status(board, config, &project).await
-            }
-            None => Ok(Card { thread: Some(Thread::default()), ..Card::default() }),
+            None => match made.get(&project.id) {
+                Some(card) => card.clone(),
+                None => Ok(Card { thread: Some(Thread::default()), ..Card::default() }),
+            },
         };
         let fault = status.as_ref().map_or_else(|error| Some(error.with_hint()), |status| status.fault.clone());
         project.fault = project.fault.or(fault);
@@ -60,6 +60,19 @@ pub async fn discover(config: &Config, board: &dyn Board, may_write: bool) -> Re
         warnings.push("the board has no project to sweep. Run `sweepboard init` to make one.".to_owned());
     }
     Ok(Found { projects, warnings, made_status })
+}
+
+/// A Status card for each project that lacks one and has a place for it, by the project's id.
+async fn make_statuses(config: &Config, board: &dyn Board, projects: &[Project]) -> HashMap<String, Result<Card>> {
+    let lacks = |project: &&Project| {
+        project.status().is_none() && project.fault.is_none() && !project.missing_columns.contains(&Stage::NeedsHuman)
+    };
+    let ids: Vec<&str> = projects.iter().filter(lacks).map(|project| project.id.as_str()).collect();
+    if ids.is_empty() {
+        return HashMap::new();
+    }
+    let cards = steer::ensure_statuses(board, config, &ids).await.unwrap_or_else(|error| vec![Err(error); ids.len()]);
+    ids.into_iter().map(str::to_owned).zip(cards).collect()
 }
 
 /// Lists the open cards, and reads each Status card again along with the cards that were active.

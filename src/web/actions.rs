@@ -143,7 +143,7 @@ async fn rewrite(sight: &Sight, found: &Found, edit: &Rewrite) -> Result<String>
 async fn add(watch: &Watch, new: &New) -> Result<String> {
     let (draft, (config, board)) = (new.draft()?, watch.source().await?);
     let project = steer::project(&*board, new.project.as_deref()).await?;
-    let card = Adder::begin(&*board, &config, &project).await?.add(&draft).await?;
+    let card = Adder::for_one(&*board, &config, &project, &draft).await?.add(&draft).await?;
     let message = format!("Added {} to Backlog.", card.label());
     watch.amend(&Found { project, card }).await;
     Ok(message)

@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 use super::is_gid;
 use super::kind::HOSTED;
 use super::records::Record;
+use crate::board::hosted::unsure;
 use crate::board::http::{Failure, Http, Method, Request};
 use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::{Time, text};
 
 pub const PAGE: usize = 100;
@@ -104,6 +105,11 @@ impl Api {
 
     /// Sends a request whose answer is one record.
     pub async fn one<T: Record>(&self, request: &Request) -> Answer<T> {
+        data(&mut self.send_for::<T>(request).await?)
+    }
+
+    /// Sends a request whose answer is a list with no pages.
+    pub async fn unpaged<T: Record>(&self, request: &Request) -> Answer<Vec<T>> {
         data(&mut self.send_for::<T>(request).await?)
     }
 
@@ -212,15 +218,10 @@ impl Api {
                 Ok(Some(made)) => return Ok(made),
                 Ok(None) if tried < TRIES => {}
                 Ok(None) => return Err(error.into()),
-                Err(_) => return Err(unsure(&error).into()),
+                Err(_) => return Err(unsure(&error, ErrorKind::Failed).into()),
             }
         }
     }
-}
-
-pub fn unsure(cause: &Error) -> Error {
-    Error::failed(format!("{cause}, and it is not known whether the change was made"))
-        .hint("Look at the board before repeating it. A sweep does so by itself.")
 }
 
 pub fn get(path: impl Into<String>, query: &[(&str, &str)]) -> Request {

@@ -7,7 +7,7 @@ use super::projects::COLOURS;
 use super::records::{Named, ProjectRecord, Task, Update, Workspace};
 use super::{Asana, outgoing};
 use crate::board::http::locked;
-use crate::board::same_name;
+use crate::board::{hosted, same_name};
 use crate::error::{Error, Result};
 use crate::model::{Card, Colour, Edit, NewCard, Thread, Write};
 use crate::protocol::{Stage, text};
@@ -70,7 +70,7 @@ impl Asana {
     pub(super) async fn set_up(&self, name: &str, dry: bool) -> Result<(bool, Vec<String>)> {
         let found = self.project_named(name).await?;
         let existed = found.is_some();
-        let mut steps = Vec::from_iter((!existed).then(|| format!("create the project \"{name}\"")));
+        let mut steps = Vec::from_iter((!existed).then(|| hosted::creating(name)));
         let project = match found {
             None if dry => self.team().await.map(|_| None)?,
             None => Some(self.create_project(name).await?),
@@ -88,7 +88,7 @@ impl Asana {
                 continue;
             }
             let column = self.config.board.column_for(stage);
-            steps.push(format!("add the column \"{column}\""));
+            steps.push(hosted::adding(&self.config, stage));
             if let Some(project) = project.as_ref().filter(|_| !dry) {
                 left = Some(self.create_column(&project.gid, &column, spare.take(), left).await?.gid);
                 locked(&self.layouts).remove(&project.gid);
@@ -133,7 +133,7 @@ impl Asana {
         if teams.len() > 1 {
             let teams = text::list(teams.iter().map(|team| format!("{} ({})", team.gid, team.name)), 20);
             return Err(Error::usage("a new project in this organisation needs a team")
-                .hint(format!("Set board.team to one of {teams}.")));
+                .hint(format!("Pass --team to init, or set board.team, with one of {teams}.")));
         }
         Ok(teams.pop().map(|team| team.gid))
     }

@@ -1,19 +1,20 @@
-//! Listing and reading cards. Each column is a list of its own, so that Done costs nothing unless it is asked for.
+//! Listing and reading cards.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::future::{join, join_all};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::api::{Answer, tasks_in, unless_gone};
+use super::api::{Answer, unless_gone};
+use super::columns::Columns;
 use super::is_gid;
 use super::records::{Task, completion};
 use super::rich::RichText;
 use super::threads::Feed;
 use super::{Asana, Layout};
-use crate::board::Fetched;
 use crate::board::http::locked;
+use crate::board::{Fetched, hosted};
 use crate::error::{Error, Result};
 use crate::model::{Back, Blocker, Card, CardText, Scope, Want};
 use crate::protocol::Stage;
@@ -21,21 +22,19 @@ use crate::protocol::Stage;
 /// One list of a column replaces reads of its cards when at least one card in this many is wanted.
 const WORTH_LISTING: usize = 10;
 
-/// Each column that one fetch lists, by gid.
-type Columns = BTreeMap<String, Result<Vec<Task>>>;
-
 impl Asana {
     pub(super) async fn fetch_all(&self, lists: &[(&str, Scope)], reads: &[Want]) -> Fetched {
-        let mut layouts: FxHashMap<&str, Result<Arc<Layout>>> = FxHashMap::default();
-        for project in
-            lists.iter().map(|list| list.0).chain(reads.iter().map(|want| &*want.project)).collect::<Vec<_>>()
-        {
-            if !layouts.contains_key(project) {
-                layouts.insert(project, self.layout(project).await);
-            }
-        }
+        let layouts = hosted::layouts(lists, reads, |project| self.layout(project)).await;
         let feeds = join_all(reads.iter().map(|want| self.wanted_feed(want)).collect::<Vec<_>>());
         let (feeds, (columns, tasks)) = join(feeds, self.tasks_for(&layouts, lists, reads)).await;
+        let ending = feeds.into_iter().zip(&tasks).map(|(feed, task)| async move {
+            let modified = task.as_ref().ok()?.as_ref()?.modified_at;
+            Some(match feed? {
+                Ok(feed) => self.end_feed(feed, Some(modified)).await,
+                Err(fault) => Err(fault),
+            })
+        });
+        let feeds = join_all(ending.collect::<Vec<_>>()).await;
 
         let mut fetched = Fetched::default();
         for &(project, scope) in lists {
@@ -59,7 +58,8 @@ impl Asana {
         if want.back == Back::Nothing || !is_gid(&want.card) {
             None
         } else {
-            Some(self.feed(&want.card, want.back).await)
+            let with_history = !locked(&self.statuses).contains(&want.card);
+            Some(self.begin_feed(&want.card, want.back, with_history).await)
         }
     }
 
@@ -67,11 +67,11 @@ impl Asana {
     /// shows needs no call of its own.
     async fn tasks_for(
         &self,
-        layouts: &FxHashMap<&str, Result<Arc<Layout>>>,
+        layouts: &HashMap<&str, Result<Arc<Layout>>>,
         lists: &[(&str, Scope)],
         reads: &[Want],
     ) -> (Columns, Vec<Result<Option<Task>>>) {
-        let mut listing = BTreeMap::new();
+        let mut listing = Vec::new();
         let mut expected = FxHashSet::default();
         for (&project, layout) in layouts {
             let Ok(layout) = layout else { continue };
@@ -81,22 +81,22 @@ impl Asana {
             if scopes.iter().any(|&scope| scope != Scope::Done) {
                 expected.extend(&wanted);
             }
-            let last_listed = locked(&layout.last_listed);
+            let (last_listed, mut sections) = (locked(&layout.last_listed), Vec::new());
             for (section, stage) in &layout.sections {
                 let held = last_listed.get(section);
                 let here: Vec<&str> =
                     wanted.iter().copied().filter(|gid| held.is_some_and(|held| held.contains(*gid))).collect();
                 let worth_it = here.len() > 1 && held.is_some_and(|held| held.len() <= here.len() * WORTH_LISTING);
                 if worth_it || scopes.iter().any(|&scope| scope.covers(*stage)) {
-                    listing.insert(section.as_str(), &**layout);
+                    sections.push(section.as_str());
                     expected.extend(here);
                 }
             }
+            listing.push(self.columns(layout, sections));
         }
         let alone: Vec<&str> = reads.iter().map(|want| &*want.card).filter(|gid| !expected.contains(gid)).collect();
-        let columns: Vec<_> = listing.iter().map(|(section, layout)| self.column(layout, section)).collect();
-        let (read, columns) = join(self.api.tasks::<Task>(&alone, None), join_all(columns)).await;
-        let columns: Columns = listing.keys().map(|&section| section.to_owned()).zip(columns).collect();
+        let (read, columns) = join(self.api.tasks::<Task>(&alone, None), join_all(listing)).await;
+        let columns: Columns = columns.into_iter().flatten().collect();
 
         let mut tasks: FxHashMap<&str, Answer<Option<Task>>> = alone.into_iter().zip(read).collect();
         for task in columns.values().flatten().flatten() {
@@ -107,12 +107,6 @@ impl Asana {
         tasks.extend(elsewhere.into_iter().zip(read));
         let tasks = reads.iter().map(|want| tasks[&*want.card].clone().map_err(Error::from)).collect();
         (columns, tasks)
-    }
-
-    pub(super) async fn column(&self, layout: &Layout, section: &str) -> Result<Vec<Task>> {
-        let tasks = self.api.all::<Task>(&tasks_in(section)).await?;
-        locked(&layout.last_listed).insert(section.to_owned(), tasks.iter().map(|task| task.gid.clone()).collect());
-        Ok(tasks)
     }
 
     async fn listed_cards(&self, layout: &Layout, scope: Scope, columns: &Columns) -> Result<Vec<Card>> {
@@ -133,6 +127,7 @@ impl Asana {
         let Some(mut card) = self.card(layout, task).await? else { return Ok(None) };
         if let Some(feed) = feed {
             let Some(feed) = unless_gone(feed)? else { return Ok(None) };
+            self.take_in_history(layout, task, &feed.history, &mut card).await?;
             let thread = self.thread(layout, feed).await?;
             card.modified = thread.comments.last().map_or(card.modified, |newest| newest.created.max(card.modified));
             card.thread = Some(thread);
@@ -144,6 +139,9 @@ impl Asana {
     /// `None` if the task is not in this project. Its blockers have only their keys as yet.
     pub(super) async fn card(&self, layout: &Layout, task: &Task) -> Result<Option<Card>> {
         let Some(card) = self.unvetted(&layout.project.gid, task) else { return Ok(None) };
+        if card.is_status() {
+            locked(&self.statuses).insert(card.id.clone());
+        }
         Ok(Some(Card { stranger: self.stranger(layout, task.created_by.as_ref()).await?, ..card }))
     }
 

@@ -26,9 +26,10 @@ pub(super) static HOSTED: Hosted = Hosted {
         // Asana allows 50 and 15, which workers with the same token share.
         reads_in_flight: 40,
         writes_in_flight: Some(12),
-        classify: |_, _| None,
+        classify: |_| None,
     },
     token_variables: &["ASANA_TOKEN"],
+    // An app's OAuth token expires within an hour, and no granular scope covers sections.
     token_needed: "an Asana personal access token (from https://app.asana.com/0/my-apps)",
     tariff: Tariff {
         unit: "calls",

@@ -2,6 +2,7 @@
 
 mod api;
 mod blockers;
+mod columns;
 mod create;
 mod fetch;
 mod kind;
@@ -10,6 +11,7 @@ mod outgoing;
 mod projects;
 mod records;
 mod rich;
+mod search;
 mod threads;
 mod trust;
 mod write;
@@ -18,18 +20,19 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use async_trait::async_trait;
-use rustc_hash::FxHashMap;
+use futures_util::future::join_all;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::sync::OnceCell;
 
 use self::api::Api;
 pub use self::kind::KIND;
 use self::projects::Layout;
 use self::records::Named;
-use super::{Board, Fetched};
+use super::{Board, Fetched, Searched};
 use crate::config::Config;
 use crate::error::Result;
-use crate::model::{Card, Colour, Discovery, NewCard, Scope, Want, Write, Written};
-use crate::protocol::Time;
+use crate::model::{Card, Colour, Discovery, NewCard, Scope, Thread, Want, Write, Written};
+use crate::protocol::{Code, Time};
 
 struct Asana {
     config: Arc<Config>,
@@ -37,6 +40,8 @@ struct Asana {
     api: Api,
     me: OnceCell<Named>,
     layouts: Mutex<FxHashMap<String, Arc<Layout>>>,
+    /// Status cards, whose history grows with every sweep and is never read.
+    statuses: Mutex<FxHashSet<String>>,
 }
 
 /// Whether `text` has the form of an Asana id. Only such text may go into a request's path.
@@ -51,6 +56,7 @@ pub fn open(config: &Arc<Config>) -> Result<Arc<dyn Board>> {
         api: Api::new(config)?,
         me: OnceCell::new(),
         layouts: Mutex::default(),
+        statuses: Mutex::default(),
     }))
 }
 
@@ -70,6 +76,14 @@ impl Board for Asana {
 
     async fn fetch(&self, lists: &[(&str, Scope)], reads: &[Want]) -> Fetched {
         self.fetch_all(lists, reads).await
+    }
+
+    async fn search(&self, project: &str, code: Code, since: Time) -> Result<Option<Searched>> {
+        self.search_for(project, code, since).await
+    }
+
+    async fn threads(&self, project: &str, cards: &[&str]) -> Vec<Result<Option<Thread>>> {
+        join_all(cards.iter().map(|card| self.whole_thread(project, card)).collect::<Vec<_>>()).await
     }
 
     async fn write(&self, writes: &[Write<'_>], by: Option<SystemTime>) -> Vec<Result<Written>> {

@@ -2,18 +2,17 @@
 
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::{join, join_all, try_join, try_join_all};
+use futures_util::future::{join_all, join3, try_join, try_join_all};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::sync::OnceCell;
 
 use super::Asana;
-use super::api::{Fault, get, unless_gone};
+use super::api::{Fault, Page, get, unless_gone};
 use super::is_gid;
-use super::records::{Named, ProjectRecord, Update};
+use super::records::{Named, ProjectRecord, Task, Update};
 use super::trust::People;
+use crate::board::hosted::{self, Chosen};
 use crate::board::http::locked;
-use crate::board::same_name;
-use crate::config::{is_marked, same_project};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Back, Blocker, Card, Colour, Discovery, Project};
 use crate::protocol::{Stage, text};
@@ -29,6 +28,8 @@ pub struct Layout {
     pub people: OnceCell<People>,
     /// The tasks that each column held, as a guide to where they can be read in bulk.
     pub last_listed: Mutex<FxHashMap<String, FxHashSet<String>>>,
+    /// The open tasks that discovery saw, if they are few enough for one page.
+    pub few_open: Mutex<Option<FxHashSet<String>>>,
     pub blockers: Mutex<FxHashMap<String, Blocker>>,
 }
 
@@ -38,10 +39,10 @@ impl Layout {
     }
 
     pub fn section(&self, stage: Stage) -> Result<&str> {
-        self.sections_of(|each| each == stage).first().copied().ok_or_else(|| {
-            Error::failed(format!("project \"{}\" has no {stage} column", text::printable(&self.project.name)))
-                .hint("Run `sweepboard init` to add it, or name your own in [board.columns].")
-        })
+        self.sections_of(|each| each == stage)
+            .first()
+            .copied()
+            .ok_or_else(|| hosted::no_column(&self.project.name, stage))
     }
 }
 
@@ -80,6 +81,7 @@ impl Asana {
             project,
             people: OnceCell::new(),
             last_listed: Mutex::default(),
+            few_open: Mutex::default(),
             blockers: Mutex::default(),
         });
         locked(&self.layouts).insert(layout.project.gid.clone(), layout.clone());
@@ -88,53 +90,26 @@ impl Asana {
 
     pub(super) async fn discover(&self) -> Result<Discovery> {
         let (all, _) = try_join(self.all_projects(), self.me()).await?;
-        let mut passed_over = Vec::new();
-        let mut wanted: Vec<(ProjectRecord, Vec<String>)> = Vec::new();
-        for record in all {
-            let named = self.config.named_projects().any(|name| same_name(name, &record.name));
-            // Anyone can make a project, so a later namesake gains nothing from the config's naming the first.
-            if let Some((_, notes)) = wanted.iter_mut().find(|(first, _)| named && same_name(&first.name, &record.name))
-            {
-                notes.push(format!("a newer project with the same name ({}) is left alone", record.gid));
-            } else if self.config.wants_project(&record.name) {
-                wanted.push((record, Vec::new()));
-            } else if is_marked(&record.name) {
-                passed_over.push(record.name);
-            }
-        }
-        let projects: Vec<_> = wanted.into_iter().map(|(record, notes)| self.project(record, notes)).collect();
-        let mut projects = join_all(projects).await.into_iter().collect::<Result<Vec<_>>>()?;
-        for name in self.config.named_projects() {
-            if !projects.iter().any(|project| same_project(&project.name, name)) {
-                let fault = format!(
-                    "workspace {} has no project named \"{name}\" that the token's user can see. Check the name under \
-                     [projects], which must be given in full, or run `sweepboard init` to make it.",
-                    self.workspace
-                );
-                let (id, name) = (name.to_owned(), name.to_owned());
-                projects.push(Project { id, marked: is_marked(&name), name, fault: Some(fault), ..Project::default() });
-            }
-        }
-        Ok(Discovery { projects, passed_over })
+        let named = |record: ProjectRecord| {
+            let (id, name, url) = (record.gid.clone(), record.name.clone(), record.permalink_url.clone());
+            (Project { id, name, url, ..Project::default() }, record)
+        };
+        let chosen = Chosen::among(all.into_iter().map(named), &self.config, &format!("workspace {}", self.workspace));
+        let reads: Vec<_> =
+            chosen.projects.into_iter().map(|(project, record)| self.project(project, record)).collect();
+        Ok(chosen.rest.after(join_all(reads).await.into_iter().collect::<Result<_>>()?))
     }
 
     /// A project that can't be read gets a fault, unless the cause would stop the others too.
-    async fn project(&self, record: ProjectRecord, notes: Vec<String>) -> Result<Project> {
-        let mut project = Project {
-            id: record.gid.clone(),
-            name: record.name.clone(),
-            marked: is_marked(&record.name),
-            url: record.permalink_url.clone(),
-            notes,
-            ..Project::default()
-        };
-        let (layout, colour) = join(self.lay_out(record.clone()), self.colour(&record)).await;
+    async fn project(&self, mut project: Project, record: ProjectRecord) -> Result<Project> {
+        let (layout, colour, unticked) =
+            join3(self.lay_out(record.clone()), self.colour(&record), self.unticked(&record.gid)).await;
         let read = async {
             let layout = layout?;
             project.colour = colour?;
             project.missing_columns =
                 Stage::COLUMNS.into_iter().filter(|&stage| layout.section(stage).is_err()).collect();
-            project.statuses = self.statuses(&layout).await?;
+            project.statuses = self.statuses(&layout, unticked?).await?;
             Ok::<_, Error>(())
         };
         match read.await {
@@ -152,9 +127,16 @@ impl Asana {
             .map(|each| each.0))
     }
 
-    async fn statuses(&self, layout: &Layout) -> Result<Vec<Card>> {
-        let mut statuses = self.statuses_in(layout, layout.sections_of(|stage| stage == Stage::NeedsHuman)).await?;
-        if statuses.iter().all(|card| card.stranger.is_some()) {
+    /// `unticked` is the first page of the tasks that are not ticked off, which as a rule has the Status card.
+    async fn statuses(&self, layout: &Layout, unticked: Page<Task>) -> Result<Vec<Card>> {
+        let is_enough = layout.glance(&unticked);
+        let mut statuses = self.statuses_among(layout, unticked.items).await?;
+        statuses.retain(|card| is_enough && card.column == Stage::NeedsHuman);
+        let is_lacking = |statuses: &[Card]| statuses.iter().all(|card| card.stranger.is_some());
+        if is_lacking(&statuses) {
+            statuses = self.statuses_in(layout, layout.sections_of(|stage| stage == Stage::NeedsHuman)).await?;
+        }
+        if is_lacking(&statuses) {
             statuses.extend(self.statuses_in(layout, layout.sections_of(|stage| stage != Stage::NeedsHuman)).await?);
         }
         let feeds: Vec<_> = statuses.iter().map(|card| self.feed(&card.id, Back::Newest)).collect();
@@ -166,9 +148,14 @@ impl Asana {
     }
 
     async fn statuses_in(&self, layout: &Layout, sections: Vec<&str>) -> Result<Vec<Card>> {
-        let columns: Vec<_> = sections.into_iter().map(|section| self.column(layout, section)).collect();
+        let mut columns = self.columns(layout, sections.clone()).await;
+        let columns = sections.into_iter().filter_map(|section| columns.remove(section));
+        self.statuses_among(layout, columns.collect::<Result<Vec<_>>>()?.concat()).await
+    }
+
+    async fn statuses_among(&self, layout: &Layout, tasks: Vec<Task>) -> Result<Vec<Card>> {
         let mut statuses = Vec::new();
-        for task in try_join_all(columns).await?.into_iter().flatten() {
+        for task in tasks {
             if self.unvetted(&layout.project.gid, &task).is_some_and(|card| card.is_status()) {
                 statuses.extend(self.card(layout, &task).await?.map(|card| Card { blocked_by: Vec::new(), ..card }));
             }

@@ -149,6 +149,16 @@ impl Story {
         self.resource_subtype == Self::COMMENT
     }
 
+    /// It records a change of the title or description.
+    pub fn is_edit(&self) -> bool {
+        matches!(self.resource_subtype.as_str(), "name_changed" | "notes_changed")
+    }
+
+    /// It records a move to or from this column. The text names the project's columns, in any language.
+    pub fn is_move_at(&self, column: &str) -> bool {
+        self.resource_subtype == "section_changed" && self.text.as_deref().is_some_and(|text| text.contains(column))
+    }
+
     pub fn is_by(&self, user: &str) -> bool {
         self.created_by.as_ref().is_some_and(|author| author.gid == user)
     }

@@ -1,13 +1,13 @@
-//! A task's comments. Asana may ignore the request to sort and filter them, so nothing relies on that.
+//! A task's comments and history. Asana may ignore the request to sort and filter them, so nothing relies on that.
 
 use std::time::SystemTime;
 
 use serde_json::json;
 
-use super::api::{Answer, TRIES, get, post};
+use super::api::{Answer, PAGE, TRIES, get, post, unless_gone};
 use super::records::{Story, Task};
 use super::rich::RichText;
-use super::{Asana, Layout, outgoing};
+use super::{Asana, Layout, is_gid, outgoing};
 use crate::error::{Error, Result};
 use crate::model::{Back, Card, Comment, Thread};
 use crate::protocol::{Time, text, time};
@@ -16,10 +16,17 @@ const NEWEST: usize = 20;
 /// Most threads fit one page of this size. A feed that fills it is checked for having been cut off.
 const FIRST_PAGE: usize = 50;
 
-/// The newest comments of a task, oldest first.
+/// The newest part of a task's feed, oldest first once it has ended.
 pub struct Feed {
-    pub stories: Vec<Story>,
+    pub comments: Vec<Story>,
+    /// Its other entries, as far back as the comments go, if they were asked for.
+    pub history: Vec<Story>,
     whole: bool,
+    task: String,
+    back: Back,
+    with_history: bool,
+    /// The time of the newest entry, while there may be later ones.
+    unsure_after: Option<Time>,
 }
 
 fn oldest_first(stories: &[Story]) -> bool {
@@ -38,35 +45,62 @@ fn enough(stories: &[Story], back: Back) -> bool {
 }
 
 impl Asana {
-    /// Asana cuts a very large feed off before sorting it, which loses the newest comments. So after a long answer,
-    /// it is asked for anything later, until nothing is.
+    /// Only the comments.
     pub(super) async fn feed(&self, task: &str, back: Back) -> Answer<Feed> {
-        let mut feed = Feed { stories: Vec::new(), whole: true };
-        let mut after: Option<Time> = None;
-        loop {
-            let query = [("sort_ascending", "false"), ("resource_subtype", Story::COMMENT)];
-            let mut list = get(format!("/tasks/{task}/stories"), &query);
-            list.query.extend(after.map(|after| ("created_after".to_owned(), time::print(after))));
-            let (part, ended) = self.api.walk(&list, FIRST_PAGE, |stories| enough(stories, back)).await?;
-            let newest = part.iter().map(|story| story.created_at).max();
-            let done = part.len() < FIRST_PAGE || newest == after || oldest_first(&part);
-            if !ended && newest != after {
-                feed = Feed { stories: Vec::new(), whole: false };
-            }
-            feed.stories.extend(part.into_iter().filter(Story::is_comment));
-            if done {
-                break;
-            }
-            after = newest;
-        }
-        feed.stories.sort_by(|a, b| (a.created_at, a.gid.len(), &a.gid).cmp(&(b.created_at, b.gid.len(), &b.gid)));
-        feed.stories.dedup_by(|a, b| a.gid == b.gid);
+        self.end_feed(self.begin_feed(task, back, false).await?, None).await
+    }
+
+    pub(super) async fn begin_feed(&self, task: &str, back: Back, with_history: bool) -> Answer<Feed> {
+        let (comments, history, task) = (Vec::new(), Vec::new(), task.to_owned());
+        let mut feed = Feed { comments, history, whole: true, task, back, with_history, unsure_after: None };
+        self.read_on(&mut feed).await?;
         Ok(feed)
     }
 
+    /// Asana cuts a very large feed off before sorting it, which loses the newest comments. So after a long answer,
+    /// it is asked for anything later, until nothing is. Where only history made it long, the task's time can tell.
+    pub(super) async fn end_feed(&self, mut feed: Feed, modified: Option<Time>) -> Answer<Feed> {
+        let modified = modified.filter(|_| feed.comments.len() < FIRST_PAGE);
+        while feed.unsure_after.is_some_and(|newest| modified.is_none_or(|modified| newest < modified)) {
+            self.read_on(&mut feed).await?;
+        }
+        for stories in [&mut feed.comments, &mut feed.history] {
+            stories.sort_by(|a, b| (a.created_at, a.gid.len(), &a.gid).cmp(&(b.created_at, b.gid.len(), &b.gid)));
+            stories.dedup_by(|a, b| a.gid == b.gid);
+        }
+        Ok(feed)
+    }
+
+    async fn read_on(&self, feed: &mut Feed) -> Answer<()> {
+        let (after, back) = (feed.unsure_after, feed.back);
+        let mut list = get(format!("/tasks/{}/stories", feed.task), &[("sort_ascending", "false")]);
+        list.query.extend((!feed.with_history).then(|| ("resource_subtype".to_owned(), Story::COMMENT.to_owned())));
+        list.query.extend(after.map(|after| ("created_after".to_owned(), time::print(after))));
+        let first_page = if feed.with_history { PAGE } else { FIRST_PAGE };
+        let (part, ended) = self.api.walk(&list, first_page, |stories| enough(stories, back)).await?;
+        let newest = part.iter().map(|story| story.created_at).max();
+        feed.unsure_after = newest.filter(|_| part.len() >= FIRST_PAGE && newest != after && !oldest_first(&part));
+        if !ended && newest != after {
+            (feed.comments, feed.history, feed.whole) = (Vec::new(), Vec::new(), false);
+        }
+        for story in part {
+            if story.is_comment() { &mut feed.comments } else { &mut feed.history }.push(story);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn whole_thread(&self, project: &str, task: &str) -> Result<Option<Thread>> {
+        let layout = self.layout(project).await?;
+        let feed = if is_gid(task) { unless_gone(self.feed(task, Back::Whole).await)? } else { None };
+        match feed {
+            Some(feed) => self.thread(&layout, feed).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
     pub(super) async fn thread(&self, layout: &Layout, feed: Feed) -> Result<Thread> {
-        let mut comments = Vec::with_capacity(feed.stories.len());
-        for story in feed.stories {
+        let mut comments = Vec::with_capacity(feed.comments.len());
+        for story in feed.comments {
             comments.push(self.comment(layout, story).await?);
         }
         Ok(if feed.whole { Thread::whole(comments) } else { Thread::newest(comments) })
@@ -112,7 +146,7 @@ impl Asana {
         let is_new = |story: &Story| story.created_at >= after && card.comments().iter().all(|old| old.id != story.gid);
         for earlier in 0..TRIES {
             let modified = self.api.task::<Task>(&card.id, None).await?.map(|task| task.modified_at);
-            let stories = self.feed(&card.id, Back::To(after)).await?.stories;
+            let stories = self.feed(&card.id, Back::To(after)).await?.comments;
             let explained = stories.last().map_or(after, |newest| newest.created_at.max(after));
             let says = |story: &Story| story.says(text) || self.is_mention_of(story, text);
             let ours = stories.into_iter().rfind(|story| is_new(story) && story.is_by(me) && says(story));

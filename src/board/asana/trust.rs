@@ -5,9 +5,10 @@ use rustc_hash::FxHashMap;
 
 use super::api::{Answer, get, unless_gone};
 use super::is_gid;
-use super::records::{Membership, Named};
+use super::records::{Membership, Named, Story, Task};
 use super::{Asana, Layout};
 use crate::error::{Error, ErrorKind, Result};
+use crate::model::Card;
 
 /// The people of one project.
 pub struct People {
@@ -46,6 +47,26 @@ impl Asana {
             known.cloned().unwrap_or_else(|| format!("Asana user {}", author.gid))
         };
         Ok((!person.map_or(people.others_trusted, |person| person.trusted)).then(name))
+    }
+
+    /// A task's record names only its creator. Who has edited or moved it shows in its history, oldest first.
+    pub(super) async fn take_in_history(
+        &self,
+        layout: &Layout,
+        task: &Task,
+        history: &[Story],
+        card: &mut Card,
+    ) -> Result<()> {
+        for edit in history.iter().rev().filter(|story| story.is_edit()) {
+            if let Some(editor) = self.stranger(layout, edit.created_by.as_ref()).await? {
+                (card.stranger, card.stranger_edited) = (Some(editor), Some(edit.created_at));
+                break;
+            }
+        }
+        let column = task.home(&layout.project.gid).and_then(|home| home.section.as_ref());
+        let moved = column.and_then(|column| history.iter().rfind(|story| story.is_move_at(&column.name)));
+        card.moved_by_automation = moved.is_some_and(|story| story.created_by.is_none());
+        Ok(())
     }
 
     async fn people(&self, layout: &Layout) -> Result<People> {

@@ -7,11 +7,12 @@ use futures_util::{StreamExt, stream};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::api::{Answer, BATCH, Fault, TRIES, get, post, put, unless_gone, unsure};
+use super::api::{Answer, BATCH, Fault, TRIES, get, post, put, unless_gone};
 use super::is_gid;
 use super::records::{Story, Task};
 use super::rich::RichText;
 use super::{Asana, Layout, outgoing};
+use crate::board::hosted::{stale, unsure};
 use crate::board::http::{Method, Request};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Card, Completion, Edit, Write, Written};
@@ -111,7 +112,7 @@ impl<'a> Writer<'a> {
                 Err(Fault::Unknown(error)) => {
                     self.read = None;
                     self.asana.api.http.back_off(tried - 1, self.by).await?;
-                    if self.shows(write).await.map_err(|_| unsure(&error))? {
+                    if self.shows(write).await.map_err(|_| unsure(&error, ErrorKind::Failed))? {
                         return Ok(Written::default());
                     } else if tried >= TRIES {
                         return Err(error.into());
@@ -150,7 +151,7 @@ impl<'a> Writer<'a> {
         if (card.column, card.header(), card.header_fault())
             != (expected.column, expected.header(), expected.header_fault())
         {
-            return Err(Error::new(ErrorKind::Stale, format!("{} changed after it was read", card.label())).into());
+            return Err(stale(&card).into());
         }
         Ok(at)
     }

@@ -100,7 +100,7 @@ fn problems(reply: &Reply) -> Vec<Problem> {
 }
 
 /// Judges only replies with no data. One with data is judged alias by alias.
-pub(super) fn classify(_: &Request, reply: &Reply) -> Option<Trouble> {
+pub(super) fn classify(reply: &Reply) -> Option<Trouble> {
     if reply.body["data"].is_object() {
         return None;
     }

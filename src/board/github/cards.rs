@@ -1,29 +1,52 @@
 //! From GitHub's items and comments to cards.
 
+use chrono::TimeDelta;
+
 use super::GitHub;
 use super::nodes::{Content, Issue, Item, Note, Page, Place};
 use crate::board::http::locked;
 use crate::error::Result;
 use crate::model::{Blocker, Card, CardText, Comment, Completion, Thread};
-use crate::protocol::{Header, Stage, text};
+use crate::protocol::{Header, Stage, Time, text, time};
 
 /// GitHub shows only the last editor of a text. So when we patch a header after someone untrusted, we leave their
-/// name at the end of that line, in a comment that doesn't render. They can't remove it without being last again.
+/// name and the time at the end of that line, in a comment that doesn't render. They can't change it without being
+/// last again.
 const EDITOR_MARK: (&str, &str) = (" <!-- edited by ", " -->");
 /// A Status card is replaced with room to spare under GitHub's 2,500 comments, so that people can always post.
 const CROWDED: usize = 2_400;
 
-/// The description without its [`EDITOR_MARK`], and the name in that.
-fn unmark(body: &str) -> Option<(String, &str)> {
+/// The description without its [`EDITOR_MARK`], and the name and any time in that.
+fn unmark(body: &str) -> Option<(String, &str, Option<Time>)> {
     let line = Header::locate(body)?;
     let (header, rest) = body[line.clone()].split_once(EDITOR_MARK.0)?;
-    let (editor, tail) = rest.split_once(EDITOR_MARK.1)?;
-    Some(([&body[..line.start], header, tail, &body[line.end..]].concat(), editor))
+    let (mark, tail) = rest.split_once(EDITOR_MARK.1)?;
+    let (editor, at) = mark.split_once(" at ").map_or((mark, None), |(editor, at)| (editor, time::parse(at)));
+    Some(([&body[..line.start], header, tail, &body[line.end..]].concat(), editor, at))
+}
+
+/// `body`, which is the card's as GitHub holds it, with a new header line.
+pub(super) fn with_header(card: &Card, body: &str, line: &str) -> String {
+    match card.stranger.as_ref().zip(card.stranger_edited).filter(|_| Header::is_line(line)) {
+        Some((editor, at)) => {
+            Header::patch(body, &[line, EDITOR_MARK.0, editor, " at ", &time::print(at), EDITOR_MARK.1].concat())
+        }
+        None => Header::patch(body, line),
+    }
 }
 
 impl Issue {
+    /// Who is known to have edited the description and when, newest first.
+    fn editors(&self) -> impl Iterator<Item = (String, Time)> + use<> {
+        // Times drop fractions of a second. An edit that nothing of ours has followed counts as late in its second.
+        let last = self.by.last_edited_at.unwrap_or(self.updated_at) + TimeDelta::milliseconds(999);
+        let marked = unmark(&self.body)
+            .map(|(_, editor, at)| (text::inert(editor, 60).replace("(bot)", "[bot]"), at.unwrap_or(self.created_at)));
+        self.by.editor().map(|editor| (editor, last)).into_iter().chain(marked)
+    }
+
     fn writers(&self) -> impl Iterator<Item = String> + use<> {
-        self.by.writers().chain(unmark(&self.body).map(|(_, editor)| text::inert(editor, 60).replace("(bot)", "[bot]")))
+        [self.by.author()].into_iter().chain(self.editors().map(|(editor, _)| editor))
     }
 }
 
@@ -35,15 +58,6 @@ impl GitHub {
             issue.writers().chain(notes.flat_map(|note| note.by.writers()))
         });
         self.vet(writers.collect()).await
-    }
-
-    /// `body`, which is the card's as GitHub holds it, with a new header line.
-    pub(super) fn with_header(&self, card: &Card, body: &str, line: &str) -> String {
-        let signed = |_: &&String| Header::is_line(line) && !locked(&self.by_strangers).contains(card.key());
-        match card.stranger.as_ref().filter(signed) {
-            Some(editor) => Header::patch(body, &[line, EDITOR_MARK.0, editor, EDITOR_MARK.1].concat()),
-            None => Header::patch(body, line),
-        }
     }
 
     /// An archived card can't be moved and isn't shown, so outside Done it is set aside.
@@ -93,11 +107,9 @@ impl GitHub {
     }
 
     fn with_issue(&self, card: Card, issue: Issue) -> Card {
-        let stranger = issue.writers().find(|login| !self.trusts(login));
-        if stranger == Some(issue.by.author()) {
-            locked(&self.by_strangers).insert(issue.summary.id.clone());
-        }
-        let unmarked = unmark(&issue.body).map(|(body, _)| body);
+        let (editor, stranger_edited) = issue.editors().find(|(editor, _)| !self.trusts(editor)).unzip();
+        let stranger = editor.or(Some(issue.by.author()).filter(|author| !self.trusts(author)));
+        let unmarked = unmark(&issue.body).map(|(body, ..)| body);
         let description = text::unix_lines(unmarked.as_deref().unwrap_or(&issue.body)).into_owned();
         if issue.comments.as_ref().is_some_and(|page| page.total_count >= CROWDED) {
             locked(&self.crowded).insert(issue.summary.id.clone());
@@ -121,6 +133,7 @@ impl GitHub {
             created: issue.created_at,
             modified: times.fold(issue.updated_at, Ord::max),
             stranger,
+            stranger_edited,
             blocked_by: blockers.collect(),
             url: Some(issue.url),
             thread,

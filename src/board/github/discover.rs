@@ -13,6 +13,7 @@ use super::layout::Layout;
 use super::nodes::{Field, Item, Node, Page, Workflow};
 use super::operation::Operation;
 use super::workflows;
+use crate::board::hosted::Chosen;
 use crate::board::http::locked;
 use crate::board::same_name;
 use crate::config::{is_marked, same_project};
@@ -86,36 +87,19 @@ impl GitHub {
 
     pub(super) async fn discover(&self) -> Result<Discovery> {
         let survey = self.survey(None).await?;
-        let mut discovery = Discovery::default();
-        for Found { node, fault } in survey.projects.into_values().filter(|found| !found.node.closed) {
-            let named = self.config.named_projects().any(|name| same_name(name, &node.title));
-            // Anyone can make a project, so a later namesake gains nothing from the config's naming the first.
-            if let Some(first) =
-                discovery.projects.iter_mut().find(|first| named && same_name(&first.name, &node.title))
-            {
-                first.notes.push(format!("a newer project with the same name ({}) is left alone", node.url));
-            } else if self.config.wants_project(&node.title) {
-                discovery.projects.push(self.project(node, fault).await?);
-            } else if is_marked(&node.title) {
-                discovery.passed_over.push(node.title);
-            }
+        let open = survey.projects.into_values().filter(|found| !found.node.closed).map(|found| {
+            let (id, name, url) = (found.node.id.clone(), found.node.title.clone(), Some(found.node.url.clone()));
+            (Project { id, name, url, ..Project::default() }, found)
+        });
+        let (chosen, mut projects) = (Chosen::among(open, &self.config, &self.owner), Vec::new());
+        for (project, found) in chosen.projects {
+            projects.push(self.project(project, found).await?);
         }
-        for name in self.config.named_projects() {
-            if !discovery.projects.iter().any(|project| same_project(&project.name, name)) {
-                let fault = Some(format!(
-                    "{} has no open project named \"{name}\" that the token can see. Check the name under [projects], \
-                     which must be given in full, or run `sweepboard init` to make it.",
-                    self.owner
-                ));
-                let (id, name) = (name.to_owned(), name.to_owned());
-                discovery.projects.push(Project { id, marked: is_marked(&name), name, fault, ..Project::default() });
-            }
-        }
-        Ok(discovery)
+        Ok(chosen.rest.after(projects))
     }
 
     /// A project that can't be read gets a fault, unless the cause would stop the others too.
-    async fn project(&self, node: ProjectNode, fault: Option<Error>) -> Result<Project> {
+    async fn project(&self, project: Project, Found { node, fault }: Found) -> Result<Project> {
         let layout = self.layout(&node.id).await?;
         let pulls = node.pulls.map_or(0, |pulls| pulls.total_count);
         let notes = [
@@ -137,15 +121,12 @@ impl GitHub {
             },
         };
         Ok(Project {
-            id: node.id,
-            name: node.title,
-            marked: layout.marked,
-            url: Some(node.url),
             colour: newest.and_then(|update| colour_of(&update.status?)),
             missing_columns: layout.missing(&self.config.board),
-            notes: notes.into_iter().flatten().collect(),
+            notes: notes.into_iter().flatten().chain(project.notes).collect(),
             fault: statuses.as_ref().err().map(Error::with_hint),
             statuses: statuses.unwrap_or_default(),
+            ..project
         })
     }
 
@@ -239,7 +220,9 @@ impl GitHub {
             let (login, fields) = (operation.variable("String!", &*self.owner), self.project_fields(&mut operation));
             let search = |(word, cursor): &(&str, Option<String>)| {
                 let word = operation.variable("String", Some(*word).filter(|word| !word.is_empty()));
-                let (after, first) = (operation.variable("String", cursor.clone()), 20 >> tries);
+                // Most owners have few projects, and a request is charged for all that it could bring.
+                let first = if cursor.is_none() { 20 } else { 50 } >> tries;
+                let after = operation.variable("String", cursor.clone());
                 operation.select(format!(
                     "repositoryOwner(login: {login}) {{ id ... on ProjectV2Owner {{ \
                      projectsV2(first: {first}, after: {after}, query: {word}) {{ \

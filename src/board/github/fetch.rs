@@ -1,14 +1,14 @@
 //! Lists and reads, several to a request.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::GitHub;
 use super::api::Answer;
 use super::list::{Walk, keep_in_step};
 use super::nodes::{Item, Page, Sighting};
 use super::operation::Operation;
-use crate::board::Fetched;
 use crate::board::http::locked;
+use crate::board::{Fetched, hosted};
 use crate::error::{Error, Result};
 use crate::model::{Back, Card, Scope, Want};
 
@@ -16,6 +16,8 @@ use crate::model::{Back, Card, Scope, Want};
 const PAGE: usize = 100;
 const PAGES: usize = 8;
 const READS: usize = 60;
+/// Most lists are short. So where many begin together, they share a request, with first pages no smaller than this.
+const LEAST_PAGE: usize = 16;
 
 /// One read by id. `None` until it is answered.
 struct Read<'a> {
@@ -26,12 +28,7 @@ struct Read<'a> {
 
 impl GitHub {
     pub(super) async fn fetch_all(&self, lists: &[(&str, Scope)], wants: &[Want]) -> Fetched {
-        let mut layouts = HashMap::new();
-        for project in lists.iter().map(|list| list.0).chain(wants.iter().map(|want| want.project.as_str())) {
-            if !layouts.contains_key(project) {
-                layouts.insert(project, self.layout(project).await);
-            }
-        }
+        let layouts = hosted::layouts(lists, wants, |project| self.layout(project)).await;
         let mut walks: Vec<Walk> = Vec::new();
         for &(project, scope) in lists {
             let Ok(layout) = &layouts[project] else { continue };
@@ -104,14 +101,16 @@ impl GitHub {
                 return changed.unwrap_or(Ok(Vec::new()));
             }
             // No list may begin before the last read is sent.
-            due_walks.truncate(if due_reads.len() > READS >> halvings { 0 } else { PAGES >> halvings });
+            let size = share_request(&mut due_walks, halvings);
+            if due_reads.len() > READS >> halvings {
+                due_walks.clear();
+            }
             due_reads.truncate(READS >> halvings);
             let mut operation = Operation::query("Fetch");
             let read_paths = self.select_reads(&mut operation, &due_reads);
-            let pages: Vec<_> =
-                due_walks.iter().map(|walk| self.select_page(&mut operation, walk, PAGE >> halvings)).collect();
-            let changes =
-                (changed.is_none() && !pages.is_empty()).then(|| self.repository.select_changed(&mut operation));
+            let pages: Vec<_> = due_walks.iter().map(|walk| self.select_page(&mut operation, walk, size)).collect();
+            let changes = (changed.is_none() && !pages.is_empty())
+                .then(|| self.repository.select_changed(&mut operation, 50, None));
             let answer = match self.api.try_read(&operation, &mut tries).await {
                 Ok(Some(answer)) => answer,
                 Ok(None) => {
@@ -207,6 +206,18 @@ impl GitHub {
         cards.retain(|card| !card.is_status());
         Ok(cards)
     }
+}
+
+/// Keeps the walks that the next request has room for, and gives the size of their pages.
+fn share_request(due: &mut Vec<&mut Walk>, halvings: u32) -> usize {
+    let (page, pages) = (PAGE >> halvings, PAGES >> halvings);
+    if halvings > 0 || due.iter().filter(|walk| !walk.has_begun()).count() <= pages {
+        due.truncate(pages);
+        return page;
+    }
+    due.retain(|walk| !walk.has_begun());
+    due.truncate(page * pages / LEAST_PAGE);
+    page * pages / due.len()
 }
 
 fn item_at(answer: &Answer, path: &str, project: &str) -> Result<Option<Item>> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::GitHub;
 use super::nodes::{Column, Field, Workflow};
+use crate::board::hosted;
 use crate::board::http::locked;
 use crate::config::BoardConfig;
 use crate::error::{Error, Result};
@@ -31,10 +32,7 @@ impl Layout {
         let (columns, name) =
             (self.columns(board, |each| each == stage && each != Stage::Aside), board.column_for(stage));
         let named = columns.iter().find(|column| column.name.trim().eq_ignore_ascii_case(name.trim()));
-        named.or(columns.first()).copied().ok_or_else(|| {
-            Error::failed(format!("project \"{}\" has no {stage} column", text::printable(&self.name)))
-                .hint("Run `sweepboard init` to add it, or name your own in [board.columns].")
-        })
+        named.or(columns.first()).copied().ok_or_else(|| hosted::no_column(&self.name, stage))
     }
 
     pub fn missing(&self, board: &BoardConfig) -> Vec<Stage> {

@@ -45,6 +45,10 @@ impl<'a> Walk<'a> {
         Self { project, part, field, items: Vec::new(), outcome: None, cursor: None, total: 0, restarts: 0 }
     }
 
+    pub fn has_begun(&self) -> bool {
+        self.cursor.is_some()
+    }
+
     fn restart(&mut self, restarts: u32) {
         (self.items, self.outcome, self.cursor, self.total, self.restarts) = (Vec::new(), None, None, 0, restarts);
     }

@@ -15,6 +15,7 @@ mod nodes;
 mod operation;
 pub mod pulls;
 mod repository;
+mod search;
 mod settle;
 mod setup;
 mod status;
@@ -25,16 +26,17 @@ mod write;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use async_trait::async_trait;
 
-use super::{Board, Fetched};
+use super::{Board, Fetched, Searched};
 use crate::config::Config;
 use crate::error::Result;
 use crate::model::{Card, Colour, Discovery, NewCard, Scope, Want, Write, Written};
-use crate::protocol::Time;
+use crate::protocol::{Code, Time};
 use api::Api;
 use features::Features;
 pub use kind::KIND;
@@ -55,14 +57,14 @@ struct GitHub {
     features: Mutex<Option<Features>>,
     trust: Mutex<Trust>,
     layouts: Mutex<HashMap<String, Arc<Layout>>>,
-    /// Issues seen to have an untrusted author.
-    by_strangers: Mutex<HashSet<String>>,
     /// Issues seen to be near the limit of comments.
     crowded: Mutex<HashSet<String>>,
     /// The Status cards that have taken over from full ones, by the id of the full one.
     successors: Mutex<HashMap<String, Card>>,
     /// The ids of our latest comments, which tell a comment from an earlier one with the same text.
     posted: Mutex<VecDeque<String>>,
+    /// The most mutations that the server is thought to take in a request.
+    most_mutations: AtomicUsize,
 }
 
 pub fn open(config: &Arc<Config>) -> Result<Arc<dyn Board>> {
@@ -75,10 +77,10 @@ pub fn open(config: &Arc<Config>) -> Result<Arc<dyn Board>> {
         features: Mutex::default(),
         trust: Mutex::default(),
         layouts: Mutex::default(),
-        by_strangers: Mutex::default(),
         crowded: Mutex::default(),
         successors: Mutex::default(),
         posted: Mutex::default(),
+        most_mutations: AtomicUsize::new(write::MUTATIONS),
     }))
 }
 
@@ -98,6 +100,10 @@ impl Board for GitHub {
 
     async fn fetch(&self, lists: &[(&str, Scope)], reads: &[Want]) -> Fetched {
         self.fetch_all(lists, reads).await
+    }
+
+    async fn search(&self, project: &str, code: Code, since: Time) -> Result<Option<Searched>> {
+        self.search_for(project, code, since).await
     }
 
     async fn write(&self, writes: &[Write<'_>], by: Option<SystemTime>) -> Vec<Result<Written>> {

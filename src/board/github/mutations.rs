@@ -3,11 +3,12 @@
 use serde_json::json;
 
 use super::api::Answer;
+use super::cards::with_header;
 use super::nodes::Note;
 use super::operation::Operation;
-use super::settle::stale;
 use super::write::{Job, State};
 use super::{GitHub, MAX_BODY, MAX_TITLE, fit};
+use crate::board::hosted::stale;
 use crate::board::http::locked;
 use crate::error::{Error, Result};
 use crate::model::{Comment, Completion, Edit, Written};
@@ -48,11 +49,9 @@ impl GitHub {
         let describe =
             |body: &str| Ok::<_, Error>(("updateIssue", json!({ "id": issue, "body": whole(body, card.title())? })));
         let (mutation, input) = match job.edit {
-            Edit::Header(line) => describe(&self.with_header(
-                card,
-                described.or(card.raw.as_deref()).unwrap_or(card.description()),
-                line,
-            ))?,
+            Edit::Header(line) => {
+                describe(&with_header(card, described.or(card.raw.as_deref()).unwrap_or(card.description()), line))?
+            }
             Edit::Describe(body) => describe(body)?,
             Edit::Title(title) => ("updateIssue", json!({ "id": issue, "title": fit(title, MAX_TITLE) })),
             Edit::Move(stage) => {

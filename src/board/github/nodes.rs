@@ -204,6 +204,7 @@ pub(super) struct Sighting {
     #[serde(flatten)]
     pub summary: Summary,
     pub created_at: Time,
+    pub updated_at: Time,
     pub viewer_did_author: bool,
     project_items: Option<Page<Place>>,
 }

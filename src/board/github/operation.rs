@@ -13,7 +13,7 @@ const FRAGMENTS: [(&str, &str); 7] = [
     (
         "Sightings",
         "IssueConnection { pageInfo { hasNextPage endCursor } nodes { \
-         id title state createdAt viewerDidAuthor projectItems(first: 20) { nodes { ...Place } } } }",
+         id title state createdAt updatedAt viewerDidAuthor projectItems(first: 20) { nodes { ...Place } } } }",
     ),
     (
         "Place",

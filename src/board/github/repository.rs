@@ -43,9 +43,10 @@ impl Repository {
     }
 
     /// Asks for the issues that changed last. Gives the path of the answer.
-    pub fn select_changed(&self, operation: &mut Operation) -> String {
-        let fields = "issues(first: 50, orderBy: {field: UPDATED_AT, direction: DESC}) { ...Sightings }";
-        format!("{}/issues", self.select(operation, fields))
+    pub fn select_changed(&self, operation: &mut Operation, first: usize, cursor: Option<String>) -> String {
+        let (after, order) = (operation.variable("String", cursor), "orderBy: {field: UPDATED_AT, direction: DESC}");
+        let fields = format!("issues(first: {first}, after: {after}, {order}) {{ ...Sightings }}");
+        format!("{}/issues", self.select(operation, &fields))
     }
 
     /// Its issues, newest first, a page at a time for as long as `more` says so of those seen.

@@ -8,6 +8,7 @@ use chrono::TimeDelta;
 use super::api::TRIES;
 use super::write::{Job, State};
 use super::{GitHub, MAX_BODY, MAX_TITLE, fit, same_text};
+use crate::board::hosted::{stale, unsure};
 use crate::board::http::locked;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Back, Card, Completion, Edit, Want, Written};
@@ -15,10 +16,6 @@ use crate::protocol::Time;
 
 /// How often a comment is looked for, with longer waits between, where it may only be slow to show.
 const LOOKS: u32 = 3;
-
-pub(super) fn stale(card: &Card) -> Error {
-    Error::new(ErrorKind::Stale, format!("{} changed after it was read", card.label()))
-}
 
 /// Fresh reads of some jobs' cards, by item id.
 struct Fresh(Vec<(String, Result<Option<Card>>)>);
@@ -209,9 +206,4 @@ fn replaces(later: &Edit, earlier: &Edit) -> bool {
         (Edit::Describe(_), Edit::Header(_)) | (Edit::Header(_), Edit::Describe(_)) => true,
         _ => std::mem::discriminant(later) == std::mem::discriminant(earlier),
     }
-}
-
-fn unsure(error: &Error, kind: ErrorKind) -> Error {
-    Error::new(kind, format!("{error}, and it is not known whether the write was made"))
-        .hint("Look at the card before trying again.")
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::layout::Layout;
 use super::nodes::Node;
 use super::{GitHub, MAX_TITLE};
+use crate::board::hosted;
 use crate::error::{Error, Result};
 use crate::protocol::{Stage, text};
 
@@ -24,9 +25,9 @@ impl GitHub {
         if let Some(project) = survey.named(name)? {
             return Ok((true, self.fit_out(&*self.layout(project).await?, false, dry).await?));
         }
-        let mut steps = vec![format!("create the project \"{name}\"")];
+        let mut steps = vec![hosted::creating(name)];
         if dry {
-            steps.extend(Stage::COLUMNS.map(|stage| self.adding(stage)));
+            steps.extend(Stage::COLUMNS.map(|stage| hosted::adding(&self.config, stage)));
             steps.push("delete its built-in workflows that move or close cards".to_owned());
         } else {
             let input = json!({ "ownerId": survey.owner, "title": name });
@@ -38,10 +39,6 @@ impl GitHub {
         Ok((false, steps))
     }
 
-    fn adding(&self, stage: Stage) -> String {
-        format!("add the column \"{}\"", self.config.board.column_for(stage))
-    }
-
     /// A deleted workflow's rules can't be read or put back, so a project shared with a team's other work keeps its own.
     async fn fit_out(&self, layout: &Layout, new: bool, dry: bool) -> Result<Vec<String>> {
         let missing = if new { Stage::COLUMNS.to_vec() } else { layout.missing(&self.config.board) };
@@ -50,7 +47,7 @@ impl GitHub {
         let deleting = workflows
             .iter()
             .map(|each| format!("delete the built-in workflow \"{}\", which moves or closes cards", each.name));
-        let steps: Vec<_> = missing.iter().map(|&stage| self.adding(stage)).chain(deleting).collect();
+        let steps: Vec<_> = missing.iter().map(|&stage| hosted::adding(&self.config, stage)).chain(deleting).collect();
         if dry || steps.is_empty() {
             return Ok(steps);
         }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::GitHub;
@@ -12,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Card, Edit, Write, Written};
 
 /// GitHub has cut requests off a little above this. It is halved whenever that happens, or a request times out.
-const MUTATIONS: usize = 20;
+pub(super) const MUTATIONS: usize = 20;
 /// A header edit sends the whole description, so it must not outwait the read that gave the rest.
 const FRESH_FOR: Duration = Duration::from_secs(10);
 /// How often writes are put off, each time for longer, because pacing would hold them past [`FRESH_FOR`].
@@ -92,7 +93,7 @@ impl GitHub {
 
     /// Stops at a failure that the jobs left would meet too.
     async fn work_off(&self, jobs: &mut [Job<'_>], by: Option<SystemTime>) -> Result<()> {
-        let (mut most, mut delays) = (MUTATIONS, 0);
+        let (mut most, mut delays) = (self.most_mutations.load(Ordering::Relaxed), 0);
         loop {
             let old = |job: &Job| job.rests_on_a_read() && (delays > 0 || job.read.elapsed() > FRESH_FOR / 2);
             self.refresh(jobs, most, old).await?;
@@ -118,14 +119,14 @@ impl GitHub {
                 answer => answer.map_err(Error::from),
             };
             delays = 0;
-            let (mut too_many, mut limited) = (answer.is_err(), Ok(()));
+            let (mut overloaded, mut limited) = (false, Ok(()));
             for (at, alias) in aliases {
                 let job = &mut jobs[at];
                 job.tries += 1;
                 job.state = answer
                     .as_ref()
                     .map_or_else(|error| State::Doubtful(error.clone()), |answer| self.judge(job, answer, &alias));
-                too_many |=
+                overloaded |=
                     answer.as_ref().is_ok_and(|answer| answer.problem(&alias).is_some_and(Problem::is_overload));
                 match &job.state {
                     State::Doubtful(_) if by.is_none_or(|by| SystemTime::now() + PAUSE < by) => {}
@@ -135,7 +136,12 @@ impl GitHub {
                     _ => {}
                 }
             }
-            most = if too_many { most.div_ceil(2) } else { most };
+            if overloaded {
+                most = most.min(operation.size()).div_ceil(2);
+                self.most_mutations.fetch_min(most, Ordering::Relaxed);
+            } else if answer.is_err() {
+                most = most.div_ceil(2);
+            }
             limited?;
             self.settle(jobs, sent).await?;
         }

@@ -52,7 +52,7 @@ pub struct Service {
     /// `None` where writes share the limit of reads.
     pub writes_in_flight: Option<u32>,
     /// Finds errors that the status doesn't show. 401, 429 and 5xx need no help.
-    pub classify: fn(&Request, &Reply) -> Option<Trouble>,
+    pub classify: fn(&Reply) -> Option<Trouble>,
 }
 
 pub struct Http {
@@ -114,7 +114,7 @@ impl Http {
         loop {
             let token = locked(&self.token).clone();
             let failure = match self.attempt(request, &token).await {
-                Ok(reply) => match (reply.status, self.trouble(request, &reply)) {
+                Ok(reply) => match (reply.status, self.trouble(&reply)) {
                     (401, _) if !renewed && self.renew(&token) => {
                         renewed = true;
                         continue;
@@ -170,8 +170,8 @@ impl Http {
         self.clock.now().unwrap_or_else(|| SystemTime::now().into())
     }
 
-    fn trouble(&self, request: &Request, reply: &Reply) -> Option<Trouble> {
-        (self.service.classify)(request, reply).or_else(|| match reply.status {
+    fn trouble(&self, reply: &Reply) -> Option<Trouble> {
+        (self.service.classify)(reply).or_else(|| match reply.status {
             429 => Some(Trouble::Limited),
             408 | 500.. => Some(Trouble::Passing(format!("HTTP {}", reply.status))),
             200..204 if reply.body.is_string() => Some(Trouble::Passing("its answer is not JSON".to_owned())),

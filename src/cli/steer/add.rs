@@ -63,8 +63,11 @@ impl Args {
         let (config, board) = context.open(&user())?;
         let project = steer::project(&*board, context.project.as_deref()).await?;
         let files = self.each.as_deref().map(|glob| steer::matching_files(&config, &project, glob)).transpose()?;
-        let mut adder = Adder::begin(&*board, &config, &project).await?;
-        for &code in draft.depends.iter().filter(|&&code| adder.card(code).is_none()) {
+        let mut adder = match files {
+            Some(_) => Adder::begin(&*board, &config, &project).await?,
+            None => Adder::for_one(&*board, &config, &project, &draft).await?,
+        };
+        for &code in draft.depends.iter().filter(|&&code| !adder.is_taken(code)) {
             if steer::find(&*board, None, &code.to_string()).await.is_err() {
                 context.warn(&format!("no card has the code {code} yet, so what depends on it will wait"));
             }

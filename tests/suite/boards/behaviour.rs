@@ -170,6 +170,7 @@ async fn writes_to_one_card_are_made_in_order() {
         let card = desk.read(&card, Back::Whole).await;
         assert_eq!((card.header_line(), card.body().as_str(), card.column), (Some(ASSIGNED), BODY, Stage::Build));
         assert_eq!(bodies(&card), ["first", "second"]);
+        assert_eq!(desk.board.threads(&desk.project, &[&card.id]).await.remove(0).unwrap(), card.thread);
     })
     .await;
 }

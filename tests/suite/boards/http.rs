@@ -19,7 +19,7 @@ const SERVICE: Service = Service {
     write_interval: Duration::ZERO,
     reads_in_flight: 4,
     writes_in_flight: None,
-    classify: |_, reply| (reply.body["limited"] == true).then_some(Trouble::Limited),
+    classify: |reply| (reply.body["limited"] == true).then_some(Trouble::Limited),
 };
 
 fn config(sandbox: &Sandbox, keys: &str) -> Result<Arc<Config>, Error> {

@@ -33,6 +33,10 @@ pub const REQUIRE_TEAM: Switch = Switch::Own("require team");
 pub const REFUSE_IMAGES: Switch = Switch::Own("refuse images");
 /// A new task lands in the first column, whatever its `memberships` say.
 pub const IGNORE_MEMBERSHIPS: Switch = Switch::Own("ignore memberships");
+/// A project's tasks come in the order of their making, and not column by column.
+pub const UNORDERED_PROJECTS: Switch = Switch::Own("unordered projects");
+/// The typeahead finds nothing.
+pub const BLIND_TYPEAHEAD: Switch = Switch::Own("blind typeahead");
 
 /// What only Asana has. Reach it with [`World::own`].
 #[derive(Default)]

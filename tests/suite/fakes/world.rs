@@ -107,6 +107,8 @@ pub struct Card {
     /// Oldest first.
     pub comments: Vec<Comment>,
     pub deleted_comments: usize,
+    /// Edits and moves, oldest first, each with the subtype of Asana's story for it.
+    pub history: Vec<(&'static str, Comment)>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -292,6 +294,11 @@ impl World {
 
     /// Puts the card in a column of a project, adding it to the project if need be.
     pub fn place(&mut self, card: Id, project: Id, column: Option<Id>, by: &str) {
+        let name =
+            self.project(project).and_then(|project| project.columns.iter().find(|each| Some(each.id) == column));
+        if let Some(name) = name.filter(|_| self.cards[&card].place(project).is_some()).map(|each| each.name.clone()) {
+            self.record(card, by, "section_changed", &format!("moved this task to \"{name}\""));
+        }
         let (now, bumps) = (self.now(), self.is_on(Switch::MoveBumpsModified));
         let card = if bumps { self.touch(card) } else { self.card_mut(card) };
         let moved =
@@ -314,15 +321,23 @@ impl World {
     /// Replaces the description with plain text.
     pub fn describe(&mut self, card: Id, by: &str, description: &str) {
         let description = self.stored(description);
-        let card = self.touch(card);
-        (card.description, card.html) = (description, None);
-        card.edits.push((by.into(), card.modified));
+        let edited = self.touch(card);
+        (edited.description, edited.html) = (description, None);
+        edited.edits.push((by.into(), edited.modified));
+        self.record(card, by, "notes_changed", "changed the description");
     }
 
     pub fn rename(&mut self, card: Id, by: &str, title: &str) {
-        let card = self.touch(card);
-        card.title = title.into();
-        card.renames.push((by.into(), card.modified));
+        let renamed = self.touch(card);
+        renamed.title = title.into();
+        renamed.renames.push((by.into(), renamed.modified));
+        self.record(card, by, "name_changed", "changed the name");
+    }
+
+    fn record(&mut self, card: Id, by: &str, subtype: &'static str, text: &str) {
+        let entry =
+            Comment { id: self.new_id(), author: by.into(), text: text.into(), created: self.now(), edited: None };
+        self.card_mut(card).history.push((subtype, entry));
     }
 
     pub fn complete(&mut self, card: Id, completion: Completion) {

@@ -122,11 +122,11 @@ fn choose(given: Option<&str>, config: &Config, known: &[Project]) -> String {
 }
 
 fn confirm(name: &str, steps: &[String]) -> Result<()> {
-    let plan = format!("the project `{name}` exists, and init would:\n  - {}", steps.join("\n  - "));
+    let plan = format!("`{name}` exists, and init would:\n  - {}", steps.join("\n  - "));
     if !io::stdin().is_terminal() {
-        return Err(Error::usage(plan).hint("Nothing was changed. Pass --yes to go ahead."));
+        return Err(Error::usage(format!("the project {plan}")).hint("Nothing was changed. Pass --yes to go ahead."));
     }
-    eprint!("{}\nGo ahead? [y/N] ", printable(&plan.replacen('t', "T", 1)));
+    eprint!("The project {}\nGo ahead? [y/N] ", printable(&plan));
     let answer = io::stdin().lines().next().and_then(io::Result::ok).unwrap_or_default();
     match answer.trim().to_lowercase().as_str() {
         "y" | "yes" => Ok(()),

@@ -44,10 +44,10 @@ async fn fifty_projects_are_found_and_listed_many_to_a_request() {
     }
     let board = fake.open("");
     let projects = board.projects().await.unwrap().projects;
-    assert_eq!((projects.len(), requests(&fake)), (50, 3));
+    assert_eq!((projects.len(), requests(&fake)), (50, 2));
     let lists: Vec<_> = projects.iter().map(|project| (&*project.id, Scope::Open)).collect();
     assert!(board.fetch(&lists, &[]).await.lists.into_iter().all(|list| list.unwrap().len() == 2));
-    assert_eq!(requests(&fake), 13);
+    assert_eq!(requests(&fake), 2);
 }
 
 #[tokio::test]

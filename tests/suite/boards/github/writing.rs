@@ -52,6 +52,11 @@ async fn a_request_that_is_cut_off_goes_on_in_smaller_ones() {
     fake.world().github().mutation_limit = Some(10);
     assert_eq!(desk.write(&card, comments(45), None).await, [None; 45]);
     assert_eq!(fake.world().comments_of("APP-1"), (0..45).map(|number| format!("note {number}")).collect::<Vec<_>>());
+
+    // The limit is remembered, so no later request is cut off.
+    fake.world().reset();
+    assert_eq!(desk.write(&card, comments(20), None).await, [None; 20]);
+    assert_eq!(fake.world().counts.requests, 2);
 }
 
 #[tokio::test]

@@ -2,11 +2,15 @@
 
 use chrono::SubsecRound;
 use serde_json::{Value, json};
+use sweepboard::model::Completion;
 use sweepboard::protocol::time;
 
 use super::super::{Access, BOT, Card, Comment, Id, Switch, World};
 use super::records::{self, find_card, find_project, find_section, gid, id, section_of, user};
-use super::{Call, Extras, IGNORE_STORY_PARAMS, REQUIRE_TEAM, Refusal, Team, WORKSPACE, only};
+use super::{
+    BLIND_TYPEAHEAD, Call, Extras, IGNORE_STORY_PARAMS, REQUIRE_TEAM, Refusal, Team, UNORDERED_PROJECTS, WORKSPACE,
+    only,
+};
 
 pub(super) fn get(world: &World, path: &[&str], call: &Call) -> Result<Value, Refusal> {
     let query = |key: &str| call.query.get(key).map_or("", String::as_str);
@@ -60,6 +64,33 @@ pub(super) fn get(world: &World, path: &[&str], call: &Call) -> Result<Value, Re
             let cards = world.cards.values().filter(|card| section_of(world, card, project) == Some(column));
             page(world, call, &[], cards.map(|card| (card.id, card)), |card| records::task(world, card))
         }
+        ["projects", project, "tasks"] => {
+            let project = find_project(world, project)?;
+            let is_wanted = |card: &&Card| query("completed_since") != "now" || card.completion == Completion::Open;
+            let rank = |card: &Card| {
+                let section = section_of(world, card, project.id)?;
+                project.columns.iter().position(|column| column.id == section)
+            };
+            let mut cards: Vec<_> =
+                world.cards.values().filter(is_wanted).filter(|card| rank(card).is_some()).collect();
+            if !world.is_on(UNORDERED_PROJECTS) {
+                cards.sort_by_cached_key(|card| rank(card));
+            }
+            page(world, call, &["completed_since"], (0..).zip(cards), |card| records::task(world, card))
+        }
+        ["tasks"] => {
+            let (project, since) = (find_project(world, query("project"))?.id, time::parse(query("modified_since")));
+            let cards =
+                world.cards.values().filter(|card| card.place(project).is_some() && Some(card.modified) >= since);
+            let cards = cards.map(|card| (card.id, card));
+            page(world, call, &["project", "modified_since"], cards, |card| records::task(world, card))
+        }
+        ["workspaces", _, "typeahead"] => {
+            only(call.query.keys(), &["resource_type", "query", "count", "opt_fields"])?;
+            let cards = world.cards.values().filter(|card| card.title.contains(query("query")));
+            let count = if world.is_on(BLIND_TYPEAHEAD) { 0 } else { query("count").parse().unwrap_or(20) };
+            one(Some(cards.take(count).map(|card| records::task(world, card)).collect()))
+        }
         ["tasks", task] => one(Some(records::task(world, find_card(world, task)?))),
         ["tasks", task, "stories"] => stories(world, find_card(world, task)?, call),
         ["stories", story] => {
@@ -74,12 +105,15 @@ fn stories(world: &World, card: &Card, call: &Call) -> Result<Value, Refusal> {
     // Its text shows whether a client mistakes history for a comment.
     let text = "[HOLD] added this task".to_owned();
     let added = Comment { id: card.id, author: card.author.clone(), text, created: card.created, edited: None };
-    let history = query("resource_subtype").is_none().then_some((&added, "added_to_project"));
+    let history = card.history.iter().map(|(subtype, entry)| (entry, *subtype)).chain([(&added, "added_to_project")]);
+    let history = history.filter(|_| query("resource_subtype").is_none());
     let comments = world.listed_comments(card).iter().map(|comment| (comment, "comment_added"));
     let after = query("created_after").and_then(|after| time::parse(after)).map(|after| after.trunc_subsecs(0));
     let cutoff = world.peek::<Extras>().and_then(|extras| extras.story_feed_cutoff).unwrap_or(usize::MAX);
-    let later = history.into_iter().chain(comments).filter(|(story, _)| Some(story.created) >= after);
-    let mut stories: Vec<_> = later.take(cutoff).map(|story| (story.0.id, story)).collect();
+    let later = history.chain(comments).filter(|(story, _)| Some(story.created) >= after);
+    let mut stories: Vec<_> = later.map(|story| (story.0.id, story)).collect();
+    stories.sort_by_key(|(id, _)| *id);
+    stories.truncate(cutoff);
     if query("sort_ascending").is_some_and(|ascending| ascending == "false") {
         stories.reverse();
         stories.iter_mut().for_each(|(key, _)| *key = Id::MAX - *key);

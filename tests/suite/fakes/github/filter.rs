@@ -25,6 +25,10 @@ pub fn items(world: &World, project: Id, arguments: &Value) -> Option<Vec<Id>> {
     Some(cards.map(|card| card.id).collect())
 }
 
+fn is_like(title: &str, value: &str) -> bool {
+    value.strip_prefix('*').and_then(|rest| rest.strip_suffix('*')).map_or(title == value, |part| title.contains(part))
+}
+
 fn test(world: &World, project: Id, term: &str) -> Option<Test> {
     if let Some(term) = term.strip_prefix('-') {
         let test = test(world, project, term)?;
@@ -41,7 +45,7 @@ fn test(world: &World, project: Id, term: &str) -> Option<Test> {
             Some(Box::new(move |_, column| columns.contains(&column)))
         }
         "title" => Some(Box::new(move |card, _| {
-            card.kind != Kind::Redacted && values.iter().any(|value| value.eq_ignore_ascii_case(&card.title))
+            card.kind != Kind::Redacted && values.iter().any(|value| is_like(&card.title.to_lowercase(), value))
         })),
         "is" if values == ["pr"] => Some(Box::new(|card, _| card.kind == Kind::Pull)),
         _ => None,

@@ -2,6 +2,7 @@
 
 mod cost;
 mod failures;
+mod finding;
 mod limits;
 mod lock;
 mod memory;
