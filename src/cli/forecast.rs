@@ -1,15 +1,18 @@
 //! `sweepboard forecast`
 
 use chrono::TimeDelta;
+use rustc_hash::FxHashSet;
 
 use super::look::Seen;
 use super::{Context, Exit};
+use crate::board::Board;
 use crate::config::{Config, Span};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::forecast::{self, Basis, ENOUGH_RUNS, Estimate, Forecast, Habits, Question, Spread, Start};
+use crate::model::Snapshot;
 use crate::protocol::{Money, Stage, text, time};
 use crate::sweep::Look;
-use crate::watch::history;
+use crate::watch::history::{self, PastRun};
 
 /// Outside workers don't sweep, so they wait for the usual schedule.
 const SCHEDULE: Span = Span::minutes(15);
@@ -33,21 +36,7 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Exit {
     let Seen { config, board, look: Look { time, mut snapshot, .. }, picked: projects } = Seen::now(context).await?;
-    let mut runs = Vec::new();
-    for (at, loaded) in snapshot.projects.iter_mut().enumerate() {
-        if let Some(fault) = &loaded.project.fault {
-            return Err(Error::failed(format!("cannot list {}: {fault}", loaded.project.name))
-                .hint("Projects share the slots, so a forecast needs all of them."));
-        }
-        let is_picked = projects.contains(&at);
-        let depth = if is_picked { history::usual_depth(&*board) } else { 0 };
-        let known: std::collections::HashSet<String> = loaded.cards.iter().map(|card| card.id.clone()).collect();
-        for past in history::read(&*board, loaded, depth).await? {
-            runs.extend(past.runs.filter(|_| is_picked).unwrap_or_default());
-            loaded.cards.extend(Some(past.card).filter(|card| card.column == Stage::Done && !known.contains(&card.id)));
-        }
-        loaded.done_listed = true;
-    }
+    let runs = read_past(&*board, &mut snapshot, &projects).await?;
     let question = Question {
         projects,
         slots: args.slots.map(usize::from),
@@ -59,6 +48,28 @@ pub async fn run(args: Args, context: &Context) -> Exit {
     let forecast = forecast::forecast(&start, &config, &habits, &question)?;
     context.show(&forecast, || text::printable(&words(&forecast, &config)).into_owned());
     Ok(0)
+}
+
+/// Adds every Done card to `snapshot`, and gives the past runs of the `picked` projects.
+async fn read_past(board: &dyn Board, snapshot: &mut Snapshot, picked: &[usize]) -> Result<Vec<PastRun>> {
+    let mut runs = Vec::new();
+    for (at, loaded) in snapshot.projects.iter_mut().enumerate() {
+        if let Some(fault) = &loaded.project.fault {
+            return Err(Error::failed(format!("cannot list {}: {fault}", loaded.project.name))
+                .hint("Projects share the slots, so a forecast needs all of them."));
+        }
+        let is_picked = picked.contains(&at);
+        let depth = if is_picked { history::usual_depth(board) } else { 0 };
+        let known: FxHashSet<String> = loaded.cards.iter().map(|card| card.id.clone()).collect();
+        for past in history::read(board, loaded, depth).await? {
+            runs.extend(past.runs.filter(|_| is_picked).unwrap_or_default());
+            if past.card.column == Stage::Done && !known.contains(&past.card.id) {
+                loaded.cards.push(past.card);
+            }
+        }
+        loaded.done_listed = true;
+    }
+    Ok(runs)
 }
 
 fn words(forecast: &Forecast, config: &Config) -> String {
@@ -131,20 +142,13 @@ fn obstacles(forecast: &Forecast) -> Vec<String> {
     if own.is_empty() && behind.is_empty() {
         return Vec::new();
     }
-    let mut lines = vec![format!(
-        "\nLeft out: {} that can't finish without a person",
-        text::count(own.len() + behind.len(), "card")
-    )];
-    lines.extend(
-        own.iter()
-            .take(OBSTACLES_SHOWN)
-            .map(|card| format!("  {}: {}. {}", card.code, card.why.trim_end_matches('.'), card.advice)),
-    );
-    lines.extend(
-        own.get(OBSTACLES_SHOWN..)
-            .filter(|more| !more.is_empty())
-            .map(|more| format!("  Also: {}", text::list(more.iter().map(|card| &card.code), 10))),
-    );
+    let left_out = text::count(own.len() + behind.len(), "card");
+    let mut lines = vec![format!("\nLeft out: {left_out} that can't finish without a person")];
+    let (shown, rest) = own.split_at(own.len().min(OBSTACLES_SHOWN));
+    for card in shown {
+        lines.push(format!("  {}: {}. {}", card.code, card.why.trim_end_matches('.'), card.advice));
+    }
+    lines.extend((!rest.is_empty()).then(|| format!("  Also: {}", text::list(rest.iter().map(|card| &card.code), 10))));
     lines.extend((!behind.is_empty()).then(|| format!("  Waiting on those: {}", text::list(behind, 10))));
     lines
 }
@@ -154,10 +158,6 @@ fn basis(basis: &Basis) -> String {
         0 => format!("the defaults, until it has {ENOUGH_RUNS} runs"),
         runs => format!("{runs} past runs"),
     };
-    format!(
-        "{:<12}{:<10}{:<9}{from}",
-        basis.stage,
-        span(basis.minutes / 60.0),
-        format!("{:.0}%", basis.failure_rate * 100.0)
-    )
+    let (takes, fails) = (span(basis.minutes / 60.0), format!("{:.0}%", basis.failure_rate * 100.0));
+    format!("{:<12}{takes:<10}{fails:<9}{from}", basis.stage)
 }
