@@ -3,6 +3,7 @@
 //! The interface that users rely on is the command line, the config and the board. This library may change freely.
 
 pub mod agent;
+pub mod alerts;
 pub mod board;
 pub mod cli;
 pub mod config;

@@ -3,7 +3,7 @@
 //! The first line is `[STATUS] [SPEC_HASH:..] [LAST_SWEEP:..]`. The rest is one line of JSON under the dashboard.
 //! If that line is lost, the next sweep reads the whole thread and lists Done to make it again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Write};
 use std::str::FromStr;
 
@@ -68,6 +68,12 @@ pub struct Facts {
     pub verdicts: String,
     #[serde(skip_serializing_if = "is_default")]
     pub finished: bool,
+    /// Marks of the alerts that sweeps have delivered, once any channel has been configured.
+    #[serde(skip_serializing_if = "is_default")]
+    pub told: Option<BTreeSet<String>>,
+    /// Marks of those that the watchdog has.
+    #[serde(skip_serializing_if = "is_default")]
+    pub warned: BTreeSet<String>,
     /// Ids of the active cards, since a list can omit a card that a read by id shows.
     #[serde(skip_serializing_if = "is_default")]
     pub active: Vec<String>,

@@ -1,5 +1,6 @@
 //! One sweep: lock, load, plan and write until nothing is left, dashboard, unlock. It decides nothing itself.
 
+mod exclusive;
 mod files;
 mod load;
 mod lock;
@@ -13,10 +14,12 @@ use std::collections::BTreeMap;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use crate::planner::Run;
+pub use exclusive::Exclusive;
 pub use files::{spec_bytes, spec_hashes};
 pub use outlook::{Coming, Outlook, Why};
 pub use report::{Report, Waiter};
 
+use crate::alerts;
 use crate::board::Board;
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -71,7 +74,7 @@ async fn interrupted() -> Error {
 }
 
 async fn locked(config: &Config, board: &dyn Board, lock: &mut Lock<'_>) -> Result<Report> {
-    let (snapshot, warnings) = match lock.take().await? {
+    let (snapshot, mut warnings) = match lock.take().await? {
         Turn::Ours(snapshot, warnings) => (snapshot, warnings),
         Turn::Theirs(why) => return Ok(Report::skipped(now(board), &why)),
     };
@@ -79,7 +82,10 @@ async fn locked(config: &Config, board: &dyn Board, lock: &mut Lock<'_>) -> Resu
     let mut report = match waves.settle().await {
         Ok(mut view) => {
             waves.post_updates(&view).await;
-            let dashboards = waves.dashboards(&mut view);
+            let mut dashboards = waves.dashboards(&mut view);
+            if !lock.deadline.has_passed(board) {
+                warnings.extend(alerts::send_owed(config, board, &waves.snapshot, &mut dashboards, now(board)).await);
+            }
             let (written, failures) =
                 lock.release(dashboards.iter().map(|change| waves.write_of(change)).collect()).await;
             waves.record(dashboards, written);

@@ -1,20 +1,21 @@
 //! The watchdog: are sweeps still coming, and can the work go on?
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Serialize;
 
-use super::alerts::{Alert, Channel, Courier, Kind};
-use super::places::{Places, write_private};
+use crate::alerts::{Alert, Kind, drift_key};
 use crate::board::Board;
 use crate::config::{Config, Span, same_project};
-use crate::error::{Error, Result};
+use crate::error::Error;
+use crate::model::Loaded;
 use crate::planner::Severity;
-use crate::protocol::{Money, Stage, Time, time};
+use crate::protocol::{Money, Stage, TagKind, Time, time};
 use crate::sweep::{self, Look};
 
 pub const MAX_AGE: Span = Span::minutes(30);
+const OUTAGE: &str = "outage";
 
 #[derive(Debug, Serialize)]
 pub struct Health {
@@ -22,6 +23,9 @@ pub struct Health {
     pub time: Time,
     pub problems: Vec<Alert>,
     pub projects: Vec<Vitals>,
+    /// The same projects, with their Status cards alone.
+    #[serde(skip)]
+    pub(super) seen: Vec<Loaded>,
 }
 
 #[derive(Debug, Serialize)]
@@ -42,7 +46,9 @@ impl Health {
     pub fn unreachable(error: &Error) -> Self {
         let time = chrono::Utc::now();
         let text = format!("the board can't be read: {}", error.with_hint());
-        Self { healthy: false, time, problems: vec![Alert::new(Kind::Unreachable, time, None, text)], projects: vec![] }
+        // Its wording changes while an outage lasts.
+        let problem = Alert::new(Kind::Unreachable, time, None, &text).keyed(OUTAGE);
+        Self { healthy: false, time, problems: vec![problem], projects: Vec::new(), seen: Vec::new() }
     }
 
     /// Of the project called `wanted`, or of all. It reads the open cards once, and writes nothing.
@@ -60,47 +66,13 @@ impl Health {
         }
         let problems: Vec<Alert> = picked.iter().flat_map(|&at| problems(&look, at, max_age)).collect();
         let projects = picked.iter().map(|&at| vitals(&look, at)).collect();
-        Self { healthy: problems.is_empty(), time: look.time, problems, projects }
-    }
-
-    /// Tells each channel of the problems that it has not heard of, and once that they are over. With `mail`, what
-    /// the caller prints is one more channel.
-    pub async fn alert(&self, config: &Config, board: Option<&dyn Board>, mail: bool) -> Result<Alerted> {
-        let file = Places::of(&config.file)?.told();
-        let stored = std::fs::read(&file).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let before: BTreeSet<Told> = stored.unwrap_or_default();
-        let (mut told, mut alerted) = (before.clone(), Alerted::default());
-        let mut courier = Courier::new(config, board.filter(|_| !self.projects.is_empty()));
-        let recovered = Alert::new(Kind::Recovered, self.time, None, "the board is healthy again");
-        for channel in Channel::configured(config).into_iter().map(Some).chain(mail.then_some(None)) {
-            let now: BTreeSet<Told> = self.problems.iter().map(|problem| Told::of(channel, problem)).collect();
-            let is_over = |old: &Told| old.channel == channel && self.covers(old) && !now.contains(old);
-            let all_clear = self.healthy && before.iter().any(is_over);
-            let news = self.problems.iter().filter(|problem| !before.contains(&Told::of(channel, problem)));
-            told.retain(|old| !is_over(old));
-            for alert in news.chain(all_clear.then_some(&recovered)) {
-                alerted.is_news |= channel.is_none();
-                let sent = match channel {
-                    Some(channel) => courier.deliver(channel, alert).await,
-                    None => Ok(()),
-                };
-                match sent {
-                    Ok(()) => told.extend((alert.kind != Kind::Recovered).then(|| Told::of(channel, alert))),
-                    Err(error) => alerted.failures.push(error),
-                }
-            }
-        }
-        if told != before {
-            write_private(&file, &serde_json::to_string(&told).map_err(Error::failed)?)?;
-        }
-        Ok(alerted)
-    }
-
-    /// Whether this check would have seen that problem. One that couldn't read a project says nothing about it.
-    fn covers(&self, told: &Told) -> bool {
-        let unread = |problem: &Alert| problem.kind == Kind::Unreachable && problem.project == told.project;
-        let is_here = |vitals: &Vitals| told.project.as_ref().is_none_or(|name| *name == vitals.name);
-        self.projects.iter().any(is_here) && !self.problems.iter().any(unread)
+        let status = |Loaded { project, status, .. }: &Loaded| Loaded {
+            project: project.clone(),
+            status: status.clone(),
+            ..Loaded::default()
+        };
+        let seen = picked.iter().map(|&at| status(&look.snapshot.projects[at])).collect();
+        Self { healthy: problems.is_empty(), time: look.time, problems, projects, seen }
     }
 
     /// In Prometheus's text format.
@@ -137,29 +109,9 @@ impl Health {
     }
 }
 
-#[derive(Debug, Default)]
-pub struct Alerted {
-    /// There is something to print that has not been printed before.
-    pub is_news: bool,
-    /// These alerts are tried again at the next check.
-    pub failures: Vec<Error>,
-}
-
-/// A problem that a channel has heard of.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
-struct Told {
-    /// `None` is cron's mail.
-    channel: Option<Channel>,
-    project: Option<String>,
-    /// Empty for an outage, whose wording changes while it lasts.
-    text: String,
-}
-
-impl Told {
-    fn of(channel: Option<Channel>, alert: &Alert) -> Self {
-        let text = if alert.kind == Kind::Unreachable { String::new() } else { alert.text.clone() };
-        Self { channel, project: alert.project.clone(), text }
-    }
+/// The key of the alert that no sweep has come after this one.
+pub(super) fn stale_key(last_sweep: Option<Time>) -> String {
+    format!("stale {}", last_sweep.map(time::print).unwrap_or_default())
 }
 
 fn stuck<'a>(look: &'a Look, name: &'a str) -> impl Iterator<Item = &'a str> {
@@ -168,18 +120,22 @@ fn stuck<'a>(look: &'a Look, name: &'a str) -> impl Iterator<Item = &'a str> {
 }
 
 fn problems(look: &Look, at: usize, max_age: Span) -> Vec<Alert> {
-    let summary = &look.view.projects[at];
+    let (summary, loaded) = (&look.view.projects[at], &look.snapshot.projects[at]);
     let alert = |kind, text: &str| Alert::new(kind, look.time, Some(&summary.name), text);
-    if let Some(fault) = &look.snapshot.projects[at].project.fault {
-        return vec![alert(Kind::Unreachable, &format!("the project can't be read: {fault}"))];
+    if let Some(fault) = &loaded.project.fault {
+        return vec![alert(Kind::Unreachable, &format!("the project can't be read: {fault}")).keyed(OUTAGE)];
     }
     let stale = match summary.last_sweep {
         None => Some("no sweep has run yet. Run `sweepboard doctor`.".to_owned()),
         Some(last) => (look.time - last > max_age.delta())
             .then(|| format!("no sweep has run since {}. Run `sweepboard doctor`.", time::print(last))),
     };
-    let stuck = stuck(look, &summary.name).map(|text| alert(Kind::Stuck, text));
-    stale.map(|text| alert(Kind::Stale, &text)).into_iter().chain(stuck).collect()
+    let stale = stale.map(|text| alert(Kind::Stale, &text).keyed(stale_key(summary.last_sweep)));
+    let stuck = stuck(look, &summary.name).map(|text| {
+        let is_drift = summary.spec_drift && text.contains(TagKind::SpecContinue.word());
+        alert(Kind::Stuck, text).keyed(if is_drift { drift_key(loaded) } else { text.to_owned() })
+    });
+    stale.into_iter().chain(stuck).collect()
 }
 
 fn vitals(look: &Look, at: usize) -> Vitals {

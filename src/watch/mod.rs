@@ -1,6 +1,5 @@
-//! Leaving it alone: what has happened, whether all is well, and telling people when it is not.
+//! Leaving it alone: what has happened, and whether all is well.
 
-pub mod alerts;
 pub mod doctor;
 pub mod health;
 pub mod history;
@@ -8,5 +7,7 @@ mod places;
 pub mod report;
 pub mod schedule;
 pub mod wait;
+mod warn;
 
 pub use places::Places;
+pub use warn::{Warned, warn};

@@ -32,7 +32,7 @@ impl Places {
         self.home.join(format!(".local/state/sweepboard/{}.log", self.name))
     }
 
-    /// What the watchdog has told people already.
+    /// The watchdog's marks that the board could not take.
     pub fn told(&self) -> PathBuf {
         self.log().with_extension("told")
     }

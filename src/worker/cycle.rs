@@ -33,14 +33,14 @@ pub async fn sweep(config: &Arc<Config>, board: &dyn Board, options: Options) ->
 
 pub(super) async fn cycle(config: &Arc<Config>, board: &dyn Board, options: Options, extras: Extras) -> Result<Report> {
     let_sleepers_wake(config, Pace::of(config, board)).await;
-    let mut report = sweep_and_alert(config, board, options).await?;
+    let mut report = sweep::sweep(config, board, options).await?;
     if report.skipped || config.agents.is_empty() {
         return Ok(report);
     }
     if extras.poll && !report.pull_requests.is_empty() {
         let (decided, faults) = pulls::poll(config, board, &report.pull_requests).await;
         if decided {
-            report = joined(report, sweep_and_alert(config, board, options).await?);
+            report = joined(report, sweep::sweep(config, board, options).await?);
         }
         report.errors.extend(faults.iter().map(Error::with_hint));
     }
@@ -51,12 +51,6 @@ pub(super) async fn cycle(config: &Arc<Config>, board: &dyn Board, options: Opti
     if !outside.is_empty() {
         report.notes.push(format!("Left to outside workers: {}.", text::list(outside, 8)));
     }
-    Ok(report)
-}
-
-async fn sweep_and_alert(config: &Arc<Config>, board: &dyn Board, options: Options) -> Result<Report> {
-    let mut report = sweep::sweep(config, board, options).await?;
-    crate::watch::alerts::send(config, board, &mut report).await;
     Ok(report)
 }
 

@@ -5,7 +5,8 @@ use crate::cli::{Context, Exit};
 use crate::config::Span;
 use crate::protocol::{text, time};
 use crate::sweep::AUTHOR;
-use crate::watch::health::{Alerted, Health, MAX_AGE, Vitals};
+use crate::watch::health::{Health, MAX_AGE, Vitals};
+use crate::watch::{Warned, warn};
 
 /// Exit 3 and alert if the sweeps have stopped, or the board is stuck or can't be read
 ///
@@ -34,18 +35,18 @@ impl Args {
             Ok(board) => Health::check(&config, &**board, context.project.as_deref(), self.max_age).await,
             Err(error) => Health::unreachable(error),
         };
-        let alerted = match self.no_alert {
-            true => Ok(Alerted::default()),
-            false => health.alert(&config, board.as_deref().ok(), self.quiet).await,
+        let warned = match self.no_alert {
+            true => Ok(Warned::default()),
+            false => warn(&health, &config, board.as_deref().ok(), self.quiet).await,
         };
-        let alerted = alerted.unwrap_or_else(|error| Alerted { is_news: true, failures: vec![error] });
+        let warned = warned.unwrap_or_else(|error| Warned { is_news: true, failures: vec![error] });
         if self.prometheus {
             context.say(health.prometheus());
-        } else if !self.quiet || alerted.is_news {
+        } else if !self.quiet || warned.is_news {
             context.show(&health, || words(&health));
         }
         // Under --quiet, a channel that stays broken must not be mailed about each time either.
-        for failure in alerted.failures.iter().filter(|_| !self.quiet || alerted.is_news) {
+        for failure in warned.failures.iter().filter(|_| !self.quiet || warned.is_news) {
             context.warn(&failure.with_hint());
         }
         Ok(if health.healthy { 0 } else { 3 })

@@ -3,10 +3,10 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::{Exam, Finding};
+use crate::alerts::{self, Alert, Channel, Kind, Venue};
 use crate::error::Result;
 use crate::protocol::{Time, text, time};
 use crate::watch::Places;
-use crate::watch::alerts::{self, Alert, Channel, Courier, Kind};
 use crate::watch::schedule::{Schedule, Scheduler};
 
 pub(super) async fn config(exam: &Exam) -> Vec<Finding> {
@@ -32,17 +32,17 @@ pub(super) async fn alerts(exam: &Exam) -> Vec<Finding> {
         let text = format!("the token is {}'s, and nobody is notified of their own comments", own.author);
         findings.push(Finding::warning(text, "Use a bot account's token, or add a webhook."));
     }
-    let mut courier = Courier::new(config, exam.board.as_deref().ok());
+    let venue = exam.board.iter().zip(exam.projects()).map(|(board, loaded)| Venue::status(&**board, loaded)).next();
     let project = exam.projects().next().map(|loaded| loaded.project.name.as_str());
     let test = Alert::new(Kind::Test, chrono::Utc::now(), project, "this is a test from `sweepboard doctor`");
     for channel in channels {
-        let untried = || format!("{} is set; --alert tries it", channel.key());
+        let untried = || format!("{} is set; --alert tries it", channel.name());
         let result = match channel {
             _ if exam.options.alert => {
-                courier.deliver(channel, &test).await.map(|()| format!("{} took a test", channel.key()))
+                channel.deliver(config, &test, venue).await.map(|()| format!("{} took a test", channel.name()))
             }
             Channel::Webhook => alerts::webhook_address(config).map(|_| untried()),
-            Channel::Command | Channel::People => Ok(untried()),
+            _ => Ok(untried()),
         };
         findings.push(Finding::of(result, "Check [notify] in the config."));
     }

@@ -5,8 +5,8 @@ use tokio::runtime::Runtime;
 use wiremock::matchers::any;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
-use super::{RECORDER, hosted, kinds, recorded, say, shop};
-use crate::fakes::{Reply, Service, TOKEN, World, asana, github};
+use super::{FICKLE, RECORDER, hosted, kinds, recorded, say, shop};
+use crate::fakes::{At, Failure, Reply, Service, TOKEN, When, World, asana, github};
 
 #[test]
 fn each_event_is_alerted_once_and_a_dry_run_alerts_nobody() {
@@ -35,6 +35,63 @@ fn each_event_is_alerted_once_and_a_dry_run_alerts_nobody() {
 }
 
 #[test]
+fn an_alert_that_failed_is_sent_by_a_later_sweep_to_that_channel_alone() {
+    let config = format!("{FICKLE}people = ['42']");
+    let (fake, hosted) = hosted(github::SERVICE, &config);
+    for sandbox in [&shop(&config), &hosted] {
+        sandbox.ok(&["add", "Add logout"]);
+        sandbox.write("SPEC.md", "one");
+        say(sandbox, "SHOP-1", "[HOLD]");
+        say(sandbox, "SHOP-2", "[HOLD]");
+        say(sandbox, "SHOP-2", "[RESUME]");
+        sandbox.write("SPEC.md", "two");
+        assert!(sandbox.run(&["sweep"]).err.contains("2 alerts could not be sent by notify.command"));
+        let comments = fake.world().comments_of("SDLC Status").len();
+        sandbox.write("up", "");
+        assert_eq!([sandbox.run(&["sweep"]).code, sandbox.run(&["sweep"]).code], [3, 3]);
+        assert_eq!(
+            (kinds(sandbox).as_str(), &recorded(sandbox)[1]["card"]),
+            ("spec_drift needs_human", &json!("SHOP-001"))
+        );
+        assert_eq!(sandbox.ok(&["show", "SHOP-1"]).out.matches("[ALERT]").count(), 1);
+        assert_eq!(fake.world().comments_of("SDLC Status").len(), comments);
+    }
+}
+
+#[test]
+fn a_card_is_alerted_whichever_write_of_its_sweep_fails() {
+    for write in 1.. {
+        let (fake, sandbox) = hosted(asana::SERVICE, RECORDER);
+        sandbox.ok(&["sweep"]);
+        sandbox.ok(&["comment", "SHOP-1", "[HOLD]"]);
+        fake.world().reset();
+        fake.world().faults.failures.push(Failure { at: At::Write(write), when: When::Before, status: 403, times: 99 });
+        sandbox.run(&["sweep"]);
+        let (reached, early) = (fake.world().counts.writes >= write, recorded(&sandbox).len());
+        fake.world().reset();
+        sandbox.ok(&["sweep"]);
+        sandbox.ok(&["sweep"]);
+        // Only an alert whose mark could not be written comes twice.
+        assert!((1..=early + 1).contains(&recorded(&sandbox).len()), "write {write}: {}", kinds(&sandbox));
+        if !reached {
+            return assert_eq!((write > 5, kinds(&sandbox).as_str()), (true, "needs_human"));
+        }
+    }
+}
+
+#[test]
+fn a_board_with_no_marks_alerts_only_what_is_new() {
+    let shop = shop("");
+    shop.ok(&["add", "Add logout"]);
+    say(&shop, "SHOP-1", "[HOLD]");
+    say(&shop, "STATUS", "[SYSTEM:PAUSING]\nThe main branch fails its tests.");
+    shop.write("sweepboard.toml", RECORDER);
+    say(&shop, "SHOP-2", "[HOLD]");
+    shop.ok(&["sweep"]);
+    assert_eq!((kinds(&shop).as_str(), &recorded(&shop)[0]["card"]), ("needs_human", &json!("SHOP-002")));
+}
+
+#[test]
 fn a_spent_budget_is_alerted_once() {
     let shop = shop(&format!("[limits]\ndaily_cost = 1\n{RECORDER}"));
     shop.ok(&["sweep"]);
@@ -48,8 +105,9 @@ fn a_flood_of_parked_cards_ends_in_one_alert_that_names_the_rest() {
     let shop = shop(RECORDER);
     (0..23).for_each(|at| shop.write(format!("board/shop/1-backlog/note-{at}.md"), format!("# Note {at}\n")));
     shop.ok(&["sweep"]);
+    shop.ok(&["sweep"]);
     let alerts = recorded(&shop);
-    assert_eq!((alerts.len(), alerts[20]["text"].as_str().unwrap().matches("Note").count()), (21, 3));
+    assert_eq!((alerts.len(), alerts[20]["text"].as_str().unwrap().matches("SHOP-").count()), (21, 3));
     assert!(alerts[..20].iter().all(|alert| alert["card"].as_str().unwrap().starts_with("SHOP-")), "{alerts:?}");
 }
 

@@ -1,7 +1,14 @@
 //! The watchdog, and `wait`.
 
-use super::{RECORDER, hosted, kinds, say, shop};
-use crate::fakes::SERVICES;
+use super::{FICKLE, RECORDER, hosted, kinds, say, shop};
+use crate::fakes::{At, Failure, SERVICES, When};
+use crate::support::{Ran, Sandbox};
+
+/// A check by a runner that keeps no files.
+fn check_afresh(sandbox: &Sandbox, args: &[&str]) -> Ran {
+    let _ = std::fs::remove_dir_all(sandbox.home.join(".local"));
+    sandbox.run(&[&["health"], args].concat())
+}
 
 #[test]
 fn stopped_sweeps_are_alerted_once_and_so_is_their_return() {
@@ -11,13 +18,15 @@ fn stopped_sweeps_are_alerted_once_and_so_is_their_return() {
         fake.world().advance(25 * 60);
         assert_eq!(sandbox.ok(&["health", "--quiet"]).out, "");
         fake.world().advance(6 * 60);
-        fake.world().reset();
-        let (first, second) = (sandbox.run(&["health", "--quiet"]), sandbox.run(&["health", "--quiet"]));
+        let first = check_afresh(&sandbox, &["--quiet"]);
         assert!(first.out.contains("no sweep has run since"), "{first:?}");
+        fake.world().reset();
+        assert_eq!(check_afresh(&sandbox, &["--max-age", "1h"]).code, 0);
+        let second = check_afresh(&sandbox, &["--quiet"]);
         assert_eq!((first.code, second.code, second.out.as_str(), fake.world().counts.writes), (3, 3, "", 0));
         sandbox.ok(&["sweep"]);
-        sandbox.ok(&["health"]);
-        sandbox.ok(&["health"]);
+        assert_eq!([check_afresh(&sandbox, &[]).code, check_afresh(&sandbox, &[]).code], [0, 0]);
+        assert_eq!(fake.world().comments_of("SDLC Status").len(), 1);
         assert_eq!(kinds(&sandbox), "stale recovered");
     }
 }
@@ -41,11 +50,48 @@ fn a_cycle_is_unhealthy_and_is_not_alerted_again_after_an_outage() {
 
 #[test]
 fn an_alert_that_failed_is_tried_at_the_next_check() {
-    let shop = shop("[notify]\ncommand = 'test -e up && cat >> alerts.jsonl'");
+    let shop = shop(FICKLE);
     assert!(shop.run(&["health"]).err.contains("notify.command"));
     shop.write("up", "");
     assert_eq!((shop.run(&["health", "--no-alert"]).code, kinds(&shop).as_str()), (3, ""));
     assert_eq!((shop.run(&["health"]).code, kinds(&shop).as_str()), (3, "stale"));
+    std::fs::remove_file(shop.path("up")).unwrap();
+    shop.ok(&["sweep"]);
+    shop.ok(&["health"]);
+    shop.write("up", "");
+    shop.ok(&["health"]);
+    assert_eq!(kinds(&shop), "stale recovered");
+}
+
+#[test]
+fn drift_is_alerted_by_whichever_of_the_sweep_and_the_watchdog_sees_it_first() {
+    for (order, told) in [(["sweep", "health"], "spec_drift"), (["health", "sweep"], "stuck recovered")] {
+        let shop = shop(RECORDER);
+        shop.write("SPEC.md", "one");
+        shop.ok(&["sweep"]);
+        shop.write("SPEC.md", "two");
+        assert!(order.repeat(2).iter().all(|command| shop.run(&[command]).code == 3));
+        say(&shop, "STATUS", "[SPEC:CONTINUE]");
+        shop.ok(&["health"]);
+        assert_eq!(kinds(&shop), told);
+    }
+}
+
+#[test]
+fn a_watchdog_that_may_not_write_on_the_board_remembers_in_a_file() {
+    let (fake, sandbox) = hosted(SERVICES[0], RECORDER);
+    fake.world().reset();
+    fake.world().faults.failures.push(Failure { at: At::Write(1), when: When::Before, status: 403, times: 99 });
+    assert_eq!([sandbox.run(&["health"]).code, sandbox.run(&["health"]).code], [3, 3]);
+    assert_eq!(kinds(&sandbox), "stale");
+}
+
+#[test]
+fn watchdogs_that_check_together_alert_once() {
+    let shop = shop(RECORDER);
+    let start = || shop.command(&["health"]).stdout(std::process::Stdio::null()).spawn().unwrap();
+    let codes = [start(), start(), start()].map(|mut check| check.wait().unwrap().code());
+    assert_eq!((codes, kinds(&shop).as_str()), ([Some(3); 3], "stale"));
 }
 
 #[test]

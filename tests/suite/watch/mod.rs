@@ -16,6 +16,8 @@ use crate::fakes::{Fake, Service};
 use crate::support::Sandbox;
 
 const RECORDER: &str = "[notify]\ncommand = 'cat >> alerts.jsonl'\n";
+/// The same, but it fails until there is a file called `up`.
+const FICKLE: &str = "[notify]\ncommand = 'test -e up && cat >> alerts.jsonl'\n";
 
 /// Stands in for the schedulers, so that no test reaches the machine's own.
 const CRONTAB: &str = r#"#!/bin/sh

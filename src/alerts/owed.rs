@@ -1,0 +1,179 @@
+//! The alerts that a sweep owes people. It sends them under its lock, and its last write stores the marks.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::{Alert, Channel, Kind, Venue, drift_key};
+use crate::board::Board;
+use crate::config::Config;
+use crate::error::{Error, ErrorKind};
+use crate::model::{Card, Change, Edit, Loaded, Place, Snapshot};
+use crate::protocol::facts::Facts;
+use crate::protocol::{Cause, Stage, Time, text};
+
+/// Of one project's cards that are owed an alert, those past this many share one.
+const MOST_CARDS: usize = 20;
+/// Only the cards parked last are alerted, so that their marks fit in the Status card's description.
+const MOST_PARKED: usize = 300;
+/// After this many failures, or this much time, a channel is left for the next sweep.
+const MOST_FAILURES: usize = 3;
+const MOST_TIME: Duration = Duration::from_secs(30);
+
+/// A state that people must hear of.
+struct Event {
+    alert: Alert,
+    /// The card that it is about.
+    place: Place,
+}
+
+/// Sends what each channel has not yet taken, and puts the marks into `dashboards`. Gives a warning for each channel
+/// that failed.
+pub async fn send_owed(
+    config: &Config,
+    board: &dyn Board,
+    snapshot: &Snapshot,
+    dashboards: &mut [Change],
+    now: Time,
+) -> Vec<String> {
+    let mut senders: Vec<Sender> = Channel::configured(config).into_iter().map(Sender::new).collect();
+    if senders.is_empty() {
+        return Vec::new();
+    }
+    for Change { place, edits, .. } in dashboards {
+        let [Edit::Describe(description)] = edits.as_mut_slice() else { continue };
+        let (loaded, mut facts) = (&snapshot.projects[place.project], Facts::parse(description));
+        let mut events = of_project(config, loaded, place.project, &facts, now);
+        events.extend(of_cards(loaded, place.project, now));
+        let before = facts.told.take().unwrap_or_else(|| presumed(config, snapshot, place.project, &events, now));
+        // Another machine may have a channel that this one lacks.
+        let is_foreign = |mark: &&String| senders.iter().all(|sender| !sender.channel.made(mark));
+        let mut told: BTreeSet<String> = before.iter().filter(is_foreign).cloned().collect();
+        for sender in &mut senders {
+            let channel = sender.channel;
+            let mark = |event: &Event| channel.mark(&event.alert.key);
+            let is_told = |event: &&Event| before.contains(&mark(event)) || facts.warned.contains(&mark(event));
+            let (known, owed): (Vec<&Event>, Vec<&Event>) = events.iter().partition(is_told);
+            told.extend(known.into_iter().map(mark));
+            for (event, covered) in bounded(&owed) {
+                let venue = Venue { board, project: &loaded.project.id, card: snapshot.card(event.place) };
+                if sender.send(config, &event.alert, venue).await {
+                    told.extend(covered.iter().copied().map(mark));
+                }
+            }
+        }
+        facts.told = Some(told);
+        *description = facts.restate(description);
+    }
+    senders.iter().filter_map(Sender::warning).collect()
+}
+
+fn of_project(config: &Config, loaded: &Loaded, at: usize, facts: &Facts, now: Time) -> Vec<Event> {
+    let name = &loaded.project.name;
+    let alert = |kind, text: &str| Alert::new(kind, now, Some(name), text);
+    let mut alerts = Vec::new();
+    if facts.announced.is_some() {
+        let text = format!("{} has changed, so no run starts", config.project(name).spec.display());
+        alerts.push(alert(Kind::SpecDrift, &text).keyed(drift_key(loaded)));
+    }
+    // A pause with no reason is a person's own.
+    if let Some(pause) = facts.pause.as_ref().filter(|pause| !pause.why.is_empty()) {
+        let key = format!("paused after {:?}", facts.resumed.map(|time| time.timestamp()));
+        alerts.push(alert(Kind::Paused, &format!("paused: {}", pause.why)).keyed(key));
+    }
+    // All projects share the budget.
+    if let Some(spend) = facts.spend.filter(|spend| spend.told && at == 0) {
+        let cap = config.limits.daily_cost.plain();
+        let text = format!("the daily budget of {cap} is used up, so no run starts before midnight UTC");
+        alerts.push(alert(Kind::BudgetSpent, &text).keyed(format!("budget {}", spend.day)));
+    }
+    if facts.finished {
+        alerts.push(alert(Kind::Finished, "every card is done"));
+    }
+    alerts.into_iter().map(|alert| Event { alert, place: Place { project: at, card: None } }).collect()
+}
+
+/// The cards that a sweep has parked, the latest first.
+fn of_cards(loaded: &Loaded, at: usize, now: Time) -> Vec<Event> {
+    let event = |(nth, card): (usize, &Card)| {
+        let header = card.header().filter(|_| card.column == Stage::NeedsHuman)?;
+        let parked = header.parked.as_ref().filter(|parked| parked.cause != Cause::Dragged)?;
+        let text = format!("needs a person: {}", parked.why());
+        let alert = Alert {
+            card: Some(card.label()),
+            title: card.code().map(|_| card.name().to_owned()),
+            key: format!("{} {} {:?}", card.label(), header.run, header.since.map(|time| time.timestamp())),
+            ..Alert::new(Kind::NeedsHuman, now, Some(&loaded.project.name), &text)
+        };
+        Some(((Reverse(header.since), card.code()), Event { alert, place: Place { project: at, card: Some(nth) } }))
+    };
+    let mut parked: Vec<_> = loaded.cards.iter().enumerate().filter_map(event).collect();
+    parked.sort_by_key(|(order, _)| *order);
+    parked.into_iter().take(MOST_PARKED).map(|(_, event)| event).collect()
+}
+
+/// The marks of a board that has none stored: whatever its last sweep had seen is old news.
+fn presumed(config: &Config, snapshot: &Snapshot, at: usize, events: &[Event], now: Time) -> BTreeSet<String> {
+    let loaded = &snapshot.projects[at];
+    let stored = Facts::parse(loaded.status.description());
+    let is_old_card = |event: &&Event| {
+        let since = snapshot.card(event.place).header().and_then(|header| header.since);
+        event.place.card.is_some() && since <= stored.last_sweep && !snapshot.written.contains(&event.place)
+    };
+    let of_project = of_project(config, loaded, at, &stored, now);
+    let old = events.iter().filter(is_old_card).chain(&of_project);
+    let marks = |event: &Event| {
+        Channel::configured(config).into_iter().map(|channel| channel.mark(&event.alert.key)).collect::<Vec<_>>()
+    };
+    old.flat_map(marks).collect()
+}
+
+/// What to send, with the events that each covers. A board that is swept for the first time may park hundreds of cards.
+fn bounded<'a>(owed: &'a [&'a Event]) -> Vec<(Event, &'a [&'a Event])> {
+    let of_project = owed.iter().take_while(|event| event.place.card.is_none()).count();
+    let (single, rest) = owed.split_at(owed.len().min(of_project + MOST_CARDS));
+    let alone = |one: &'a [&'a Event]| (Event { alert: one[0].alert.clone(), place: one[0].place }, one);
+    let mut sends: Vec<_> = single.chunks(1).map(alone).collect();
+    if let Some(Event { alert, place }) = rest.first() {
+        let cards = text::list(rest.iter().flat_map(|event| &event.alert.card), 50);
+        let text = format!("a person is also needed for {cards}");
+        let alert = Alert::new(Kind::NeedsHuman, alert.time, alert.project.as_deref(), &text);
+        sends.push((Event { alert, place: Place { card: None, ..*place } }, rest));
+    }
+    sends
+}
+
+/// One channel in one sweep.
+struct Sender {
+    channel: Channel,
+    spent: Duration,
+    failures: Vec<Error>,
+    unsent: usize,
+}
+
+impl Sender {
+    fn new(channel: Channel) -> Self {
+        Self { channel, spent: Duration::ZERO, failures: Vec::new(), unsent: 0 }
+    }
+
+    /// Returns whether the channel took it.
+    async fn send(&mut self, config: &Config, alert: &Alert, venue: Venue<'_>) -> bool {
+        let hangs = self.failures.iter().any(|failure| failure.kind == ErrorKind::Limited);
+        if !hangs && self.failures.len() < MOST_FAILURES && self.spent < MOST_TIME {
+            let started = Instant::now();
+            let sent = self.channel.deliver(config, alert, Some(venue)).await;
+            self.spent += started.elapsed();
+            match sent {
+                Ok(()) => return true,
+                Err(error) => self.failures.push(error),
+            }
+        }
+        self.unsent += 1;
+        false
+    }
+
+    fn warning(&self) -> Option<String> {
+        let (unsent, why) = (text::count(self.unsent, "alert"), self.failures.last()?.with_hint());
+        Some(format!("{unsent} could not be sent by {}. The next sweep tries again.", why.trim_end_matches('.')))
+    }
+}
