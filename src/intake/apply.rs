@@ -1,61 +1,131 @@
 //! Putting a plan on the board. It may die after any write: applying again finishes the job, and doubles nothing.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::difference::{Action, Existing, Step, is_marked};
+use super::difference::{Action, Step, is_marked};
 use super::findings::Findings;
 use super::plan::Plan;
-use super::site::Site;
+use super::site::{Review, Site};
 use super::status::Status;
 use crate::board::Board;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Back, Card, Edit, Project};
+use crate::model::{Back, Card, Edit, Loaded, Project};
 use crate::protocol::{Cause, Code, Header, Kind, Stage, TagKind, tag};
 use crate::steer::{self, Adder, Draft, Found};
+use crate::sweep::Exclusive;
 
 const ATTEMPTS: usize = 5;
 
-/// Applies a plan that [`Site::review`] found sound, and tells `done` of each step. Cards are written in dependency
-/// order, so none can start before all that it waits for exist.
-pub async fn apply(site: &Site<'_>, plan: &Plan, mut done: impl FnMut(&Step)) -> Result<Vec<Step>> {
+/// What applying tells its caller as it goes.
+pub enum Progress<'a> {
+    /// Once, before anything is made.
+    Reviewed(&'a Review),
+    Made(&'a Step),
+}
+
+/// Reviews the plan against the board and, if it is sound, applies it. `findings` are those from reading it.
+///
+/// Both happen under the sweep's lock, so no other machine can make the same cards. A plan that outlasts the lock takes
+/// it again, and goes on from what the board then shows.
+pub async fn apply(site: &Site<'_>, plan: &Plan, findings: Findings, mut tell: impl FnMut(Progress)) -> Result<Review> {
     let (board, project) = site.board.ok_or_else(|| Error::failed("there is no board to apply the plan to"))?;
-    let status = steer::ensure_status(board, site.config, project).await?;
-    // The board is compared again under the lock, since another `plan --apply` may have got there first.
-    let mut adder = Adder::begin(board, site.config, project).await?;
-    let (cards, mut findings) = (adder.cards().to_vec(), Findings::default());
-    let mut steps = Existing::new(&cards, &plan.name).steps(plan, &mut findings);
-    if let Some(fault) = findings.faults.first() {
-        return Err(Error::new(ErrorKind::Stuck, format!("the board changed while the plan was checked: {fault}")));
+    // Even taking the lock writes on the board.
+    if !findings.is_sound() || !site.may_be_sound(plan).await {
+        let review = site.among(&site.list().await?).review(plan, findings).await;
+        tell(Progress::Reviewed(&review));
+        return Ok(review);
     }
-    let again = |error: Error| {
-        Error::new(error.kind, error.with_hint()).hint("Apply the plan again to finish. No card is made twice.")
-    };
-    tell_status(site, &Status { board, project: &project.id, id: &status.id }, plan, &steps).await.map_err(again)?;
-    let (hands, mut codes) = (Hands { board, project }, FxHashMap::<&str, Code>::default());
-    for step in &mut steps {
-        let code = step.code.map_or_else(|| adder.reserve(), Ok)?;
-        let planned = step.planned.map(|at| &plan.cards[at]);
-        let draft = planned.filter(|_| step.action != Action::Exists).map(|card| {
-            let needed = card.depends_on.iter().filter_map(|id| codes.get(id.as_str()).copied().or(id.parse().ok()));
-            let mut needed: Vec<Code> = needed.collect();
-            needed.sort_unstable();
-            needed.dedup();
-            card.draft(&plan.name, code, needed)
-        });
-        let written = match (step.existing.map(|at| &cards[at]), &draft, step.action) {
-            (None, Some(draft), _) => adder.add(draft).await.map(drop),
-            (Some(card), Some(draft), _) => hands.update(card, draft).await,
-            (Some(card), _, Action::Keep) => hands.unmark(card, "").await,
-            (Some(card), _, Action::Cancel) => hands.cancel(card).await,
-            (Some(card), ..) => hands.finish(card).await,
-            (None, None, _) => Ok(()),
+    let mut work = Work { site, plan, hands: Hands { board, project }, findings, first: None, made: Vec::new(), tell };
+    loop {
+        let patience = site.config.limits.lock_timeout.duration() * 2;
+        let (lock, projects) = Exclusive::take(site.config, board, patience).await?;
+        let outcome = work.turn(&lock, &projects).await;
+        lock.release().await;
+        if let Some(review) = outcome? {
+            return Ok(review);
+        }
+    }
+}
+
+struct Work<'a, F> {
+    site: &'a Site<'a>,
+    plan: &'a Plan,
+    hands: Hands<'a>,
+    findings: Findings,
+    /// What the first review found.
+    first: Option<Findings>,
+    made: Vec<Step>,
+    tell: F,
+}
+
+impl<F: FnMut(Progress)> Work<'_, F> {
+    /// `None` if the lock ran out with steps left.
+    async fn turn(&mut self, lock: &Exclusive<'_>, projects: &[Loaded]) -> Result<Option<Review>> {
+        let Hands { board, project } = self.hands;
+        let status = Status { board, project: &project.id, id: &claimed(projects, project)?.status.id };
+        let mut adder = Adder::begin(board, self.site.config, project).await?;
+        let review = self.site.among(adder.cards()).review(self.plan, self.findings.clone()).await;
+        if self.first.is_none() {
+            (self.tell)(Progress::Reviewed(&review));
+            if !review.findings.is_sound() {
+                return Ok(Some(review));
+            }
+        } else if let Some(fault) = review.findings.faults.first() {
+            return Err(Error::new(ErrorKind::Stuck, format!("the board changed while the plan was applied: {fault}")));
+        }
+        self.first.get_or_insert(review.findings);
+        let again = |error: Error| {
+            Error::new(error.kind, error.with_hint()).hint("Apply the plan again to finish. No card is made twice.")
         };
-        written.map_err(again)?;
-        codes.extend(planned.map(|card| (card.id.as_str(), code)));
-        step.code = Some(code);
-        done(step);
+        tell_status(self.site, &status, self.plan, &review.steps).await.map_err(again)?;
+        let is_whole = self.make(lock, &mut adder, review.steps).await.map_err(again)?;
+        let findings = self.first.clone().filter(|_| is_whole);
+        Ok(findings.map(|findings| Review { findings, steps: std::mem::take(&mut self.made) }))
     }
-    Ok(steps)
+
+    /// Cards are written in dependency order, so none can start before all that it waits for exist. Returns whether
+    /// all were.
+    async fn make(&mut self, lock: &Exclusive<'_>, adder: &mut Adder<'_>, steps: Vec<Step>) -> Result<bool> {
+        let (plan, mut codes) = (self.plan, FxHashMap::<&str, Code>::default());
+        let earlier: FxHashSet<Code> = self.made.iter().filter_map(|step| step.code).collect();
+        for mut step in steps {
+            let code = step.code.map_or_else(|| adder.reserve(), Ok)?;
+            let planned = step.planned.map(|at| &plan.cards[at]);
+            codes.extend(planned.map(|card| (card.id.as_str(), code)));
+            if step.code.is_some() && earlier.contains(&code) {
+                continue;
+            } else if lock.has_expired() && self.made.len() == earlier.len() {
+                let cause = "the lock ran out before a card could be made, so limits.lock_timeout may be too short";
+                return Err(Error::failed(cause));
+            } else if lock.has_expired() {
+                return Ok(false);
+            }
+            let draft = planned.filter(|_| step.action != Action::Exists).map(|card| {
+                let needed =
+                    card.depends_on.iter().filter_map(|id| codes.get(id.as_str()).copied().or(id.parse().ok()));
+                card.draft(&plan.name, code, needed.collect())
+            });
+            match (step.existing.map(|at| &adder.cards()[at]), &draft, step.action) {
+                (None, Some(draft), _) => drop(adder.add(draft).await?),
+                (Some(card), Some(draft), _) => self.hands.update(card, draft).await?,
+                (Some(card), _, Action::Keep) => self.hands.unmark(card, "").await?,
+                (Some(card), _, Action::Cancel) => self.hands.cancel(card).await?,
+                (Some(card), ..) => self.hands.finish(card).await?,
+                (None, None, _) => {}
+            }
+            step.code = Some(code);
+            (self.tell)(Progress::Made(&step));
+            self.made.push(step);
+        }
+        Ok(true)
+    }
+}
+
+/// The project, if the lock covers it.
+fn claimed<'a>(projects: &'a [Loaded], project: &Project) -> Result<&'a Loaded> {
+    let missing = || Error::failed(format!("{} is not set up", project.name)).hint("Run `sweepboard init`.");
+    let loaded = projects.iter().find(|loaded| loaded.project.id == project.id).ok_or_else(missing)?;
+    loaded.project.fault.as_ref().map_or(Ok(loaded), |fault| Err(Error::failed(fault)))
 }
 
 /// This comes first, so that no sweep marks the new cards or gives them too many slots.
@@ -81,6 +151,7 @@ pub(super) fn without_tags(line: &str, unwanted: impl Fn(&str) -> bool) -> Strin
     line.split_inclusive(']').filter(|piece| !is_unwanted(piece)).collect::<String>().trim().to_owned()
 }
 
+#[derive(Clone, Copy)]
 struct Hands<'a> {
     board: &'a dyn Board,
     project: &'a Project,

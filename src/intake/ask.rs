@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::difference::{Action, Existing, is_cancelled, is_marked, is_open};
 use super::findings::{Findings, choices};
-use super::plan::{Plan, Planned, slug};
+use super::plan::{Plan, Planned, graph, slug};
 use super::shape::{self, ACCEPTANCE, WAVE};
 use super::site::{Review, Site};
 use super::{Spec, domains, read};
@@ -128,6 +128,9 @@ impl Request<'_> {
             let error = Error::usage(format!("a spec to plan from is text of at most {} kB", MAX_SPEC >> 10));
             return Err(error.hint("Split it, and plan each part."));
         }
+        if self.spec.is_garbled {
+            return Err(Error::usage(format!("{} is not UTF-8", self.spec.path)).hint("Save it as UTF-8."));
+        }
         let drift = self.site.unseen_drift().filter(|_| self.is_of_project());
         drift.map_or(Ok(()), |drift| Err(Error::new(ErrorKind::Stuck, drift)))
     }
@@ -180,7 +183,9 @@ impl Request<'_> {
     fn complete(&self, Proposal(mut fields): Proposal) -> (Plan, Findings) {
         let mut findings = Findings::default();
         fields.retain(|key, _| ["cards", "keep", "cancel"].contains(&key.as_str()));
-        let mut plan = read::own("", fields, &mut findings);
+        let json = Value::Object(fields).to_string();
+        let plan = read::object(&json).and_then(|fields| read::own("", fields, &mut findings));
+        let mut plan = plan.map_err(|fault| findings.fault("", fault)).unwrap_or_default();
         plan.name = match self.spec.path.rsplit_once('.').map_or(self.spec.path.as_str(), |(stem, _)| stem) {
             "" => format!("request-{}", &self.spec.hash()[..6]),
             path => slug(path.rsplit_once('/').filter(|_| path.starts_with('/')).map_or(path, |(_, name)| name)),
@@ -188,7 +193,7 @@ impl Request<'_> {
         if !self.spec.path.is_empty() {
             (plan.spec, plan.spec_hash) = (self.spec.path.clone(), self.spec.hash().to_owned());
         }
-        let existing = Existing::new(&self.site.cards, &plan.name);
+        let existing = Existing::new(self.site.cards, &plan.name);
         plan.cards.retain(|card| !shape::is_acceptance(card));
         if plan.cards.len() > MAX_CARDS {
             findings.fault("", format!("the plan has more than {MAX_CARDS} cards. Make fewer, larger ones."));
@@ -208,7 +213,7 @@ impl Request<'_> {
 
     /// Each marked card must be decided, and no other touched. Returns whether the plan changes the board.
     fn check_decisions(&self, plan: &Plan, existing: &Existing, findings: &mut Findings) -> bool {
-        let steps = existing.steps(plan, &mut Findings::default());
+        let steps = existing.steps(plan, &graph(&plan.cards), &mut Findings::default());
         let named = |code: &String| existing.card(code).map(Card::code);
         let rewritten = steps.iter().filter(|step| step.planned.is_some()).map(|step| step.code);
         let decided: Vec<_> = rewritten.chain(plan.keep.iter().chain(&plan.cancel).filter_map(named)).collect();
@@ -231,7 +236,7 @@ impl Request<'_> {
             existing.made(id).is_none_or(is_free) && plan.cards.iter().all(|card| card.id != *id)
         };
         let id = (1..).map(nth).find(fits).unwrap_or_default();
-        let steps = existing.steps(plan, &mut Findings::default());
+        let steps = existing.steps(plan, &graph(&plan.cards), &mut Findings::default());
         let stays = |card: &&Card| {
             let step = steps.iter().find(|step| step.code == card.code());
             let is_ours = card

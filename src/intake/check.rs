@@ -1,13 +1,15 @@
 //! The checks that a plan file and a live board share. All faults are found in one go.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 
+use super::clashes;
 use super::domains::{self, Owners};
+use super::fields::label;
 use super::findings::{Findings, choices};
 use super::plan::{self, Planned};
-use super::read::label;
 use super::shell::Shell;
-use super::{Spec, clashes};
 use crate::config::Config;
 use crate::planner::graph::Graph;
 use crate::protocol::sections::Section;
@@ -54,28 +56,24 @@ pub(super) fn form(cards: &[Planned], findings: &mut Findings) {
     }
 }
 
-/// `is_outside` says whether a dependency that is none of `cards` exists elsewhere. Returns whether there is a cycle.
-pub(super) fn cards(
-    config: &Config,
-    cards: &[Planned],
-    is_outside: impl Fn(&str) -> bool,
-    found: &mut Findings,
-) -> bool {
-    ids(cards, is_outside, found);
-    let graph = plan::graph(cards);
+/// The checks of each card, and of the order that `graph` gives them. Returns whether there is a cycle.
+pub(super) fn cards(config: &Config, cards: &[Planned], graph: &Graph, found: &mut Findings) -> bool {
     let cycles = graph.cycles();
     for cycle in &cycles {
         found.fault("", format!("dependency cycle among {}. Remove one of those dependencies.", names(cards, cycle)));
     }
-    let (mut shell, owners) = (Shell::default(), Owners::new(&config.domains));
+    let (mut shell, owners) = (Shell::default(), LazyCell::new(|| Owners::new(&config.domains)));
     for (at, card) in cards.iter().enumerate() {
         let label = label(&card.id, at);
         content(&label, card, &mut shell, found);
-        team(config, &owners, &label, card, found);
+        team(config, &label, card, found);
+        if !card.domain.is_empty() && card.kind() == Kind::Code {
+            trespass(&owners, &label, card, found);
+        }
     }
     sections(cards, found);
     if cycles.is_empty() {
-        order(config, cards, &graph, found);
+        order(config, cards, graph, found);
     }
     !cycles.is_empty()
 }
@@ -84,7 +82,8 @@ fn names(cards: &[Planned], places: &[usize]) -> String {
     text::list(places.iter().map(|&at| &cards[at].id), 12)
 }
 
-fn ids(cards: &[Planned], is_outside: impl Fn(&str) -> bool, findings: &mut Findings) {
+/// `is_outside` says whether a dependency that is none of `cards` exists elsewhere.
+pub(super) fn ids(cards: &[Planned], is_outside: impl Fn(&str) -> bool, findings: &mut Findings) {
     let (index, mut doubled, mut unknown) = (plan::index(cards), FxHashSet::default(), 0);
     for (at, card) in cards.iter().enumerate() {
         if !card.id.is_empty() && index[card.id.as_str()] != at && doubled.insert(&card.id) {
@@ -119,7 +118,7 @@ fn content(label: &str, card: &Planned, shell: &mut Shell, findings: &mut Findin
     }
 }
 
-fn team(config: &Config, owners: &Owners, label: &str, card: &Planned, findings: &mut Findings) {
+fn team(config: &Config, label: &str, card: &Planned, findings: &mut Findings) {
     fn known<'a>(what: &str, name: &str, all: impl Iterator<Item = &'a String> + Clone) -> Option<String> {
         let is_known = name.is_empty() || all.clone().any(|known| known.eq_ignore_ascii_case(name));
         (!is_known).then(|| format!("there is no {what} `{name}`. {}", choices(name, all.map(String::as_str))))
@@ -131,7 +130,10 @@ fn team(config: &Config, owners: &Owners, label: &str, card: &Planned, findings:
         known("agent", &card.agent, config.agents.keys()).filter(|_| !config.agents.is_empty()),
     ];
     faults.into_iter().flatten().for_each(|fault| findings.fault(label, fault));
-    for path in card.files.iter().filter(|_| !card.domain.is_empty() && card.kind() == Kind::Code) {
+}
+
+fn trespass(owners: &Owners, label: &str, card: &Planned, findings: &mut Findings) {
+    for path in &card.files {
         if let Some(owner) = owners.of(path).filter(|&owner| owner != card.domain) {
             let cause = format!("it is a {} card, and `{path}` belongs to {owner}", card.domain);
             findings.warn(label, format!("{cause}. Move that work to a card of its own."));
@@ -166,12 +168,5 @@ fn order(config: &Config, cards: &[Planned], graph: &Graph, findings: &mut Findi
     for (at, upstream) in domains::unanchored(config, cards, graph) {
         let cause = format!("{} builds on {upstream}, but it waits for no {upstream} card", cards[at].domain);
         findings.warn(&cards[at].id, format!("{cause}. Add those that it needs to its dependencies."));
-    }
-}
-
-pub(super) fn coverage<'a>(spec: &Spec, cards: impl Iterator<Item = &'a Planned>, findings: &mut Findings) {
-    for requirement in spec.uncovered(cards) {
-        let words = text::shorten(&requirement.text, 100);
-        findings.warn("", format!("no card covers the spec's requirement {}: \"{words}\"", requirement.id));
     }
 }

@@ -7,6 +7,7 @@ use super::findings::Findings;
 use super::plan::{self, Plan, Planned};
 use super::shape::WAVE;
 use crate::model::Card;
+use crate::planner::graph::Graph;
 use crate::protocol::{Code, Stage, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -82,8 +83,8 @@ impl<'a> Existing<'a> {
     }
 
     /// The plan's cards in the order in which they can be made, then the other cards that it keeps or cancels.
-    pub fn steps(&self, plan: &Plan, findings: &mut Findings) -> Vec<Step> {
-        let order = plan::order(&plan::graph(&plan.cards).waves());
+    pub fn steps(&self, plan: &Plan, graph: &Graph, findings: &mut Findings) -> Vec<Step> {
+        let order = plan::order(&graph.waves());
         let mut steps: Vec<Step> = order.into_iter().map(|at| self.step(at, &plan.cards[at], findings)).collect();
         let mut settled = FxHashSet::default();
         let mut settle = |at: usize, findings: &mut Findings| {
@@ -112,6 +113,9 @@ impl<'a> Existing<'a> {
         let dropped = left.iter().filter(|&&at| is_marked(&self.cards[at]));
         steps.extend(dropped.map(|&at| self.other(Action::Cancel, at)));
         self.check_waits(plan, &steps, findings);
+        if steps.iter().any(|step| step.action == Action::Update) && graph.cycles().is_empty() {
+            self.check_cycles(plan, &steps, findings);
+        }
         self.check_checkpoints(plan, &steps, findings);
         steps
     }
@@ -139,46 +143,47 @@ impl<'a> Existing<'a> {
         Step { action, id: None, code: card.code(), title: card.name().to_owned(), planned: None, existing: Some(at) }
     }
 
-    /// A cancelled card satisfies no dependency, and the plan's dependencies must close no cycle with the board's.
+    /// A cancelled card satisfies no dependency.
     fn check_waits(&self, plan: &Plan, steps: &[Step], findings: &mut Findings) {
-        let codes = |action| steps.iter().filter(move |step| step.action == action).filter_map(|step| step.code);
+        let dying = codes_with(Action::Cancel, steps);
         let cancelled = self.cards.iter().filter(|card| is_cancelled(card)).filter_map(Card::code);
-        let dying: FxHashSet<Code> = codes(Action::Cancel).collect();
         let dead: FxHashSet<Code> = cancelled.chain(dying.iter().copied()).collect();
-        let rewritten: FxHashSet<Code> = codes(Action::Update).collect();
-        let known: FxHashMap<&str, Option<Code>> =
-            steps.iter().filter_map(|it| Some((it.id.as_deref()?, it.code))).collect();
-        let code_of = |id: &str| known.get(id).copied().unwrap_or_else(|| id.parse().ok());
-        let name = |id: &str| {
-            code_of(id).and_then(|code| self.codes.get(&code)).map_or(id.to_owned(), |&at| self.cards[at].label())
-        };
+        if dead.is_empty() {
+            return;
+        }
         let mut stranded = |card: &str, code: Code| {
-            findings
-                .fault(card, format!("it would wait for ever on {code}, which is cancelled. Change its dependencies."));
+            let cause = format!("it would wait for ever on {code}, which is cancelled");
+            findings.fault(card, format!("{cause}. Change its dependencies."));
         };
-        let mut after = Vec::new();
-        let written = steps.iter().filter(|step| matches!(step.action, Action::Add | Action::Update));
-        for card in written.filter_map(|step| plan.cards.get(step.planned?)) {
+        let code_of = code_of(steps);
+        for card in written(plan, steps) {
             let needed = card.depends_on.iter().filter_map(|id| code_of(id));
             needed.filter(|code| dead.contains(code)).for_each(|code| stranded(&card.id, code));
-            let depends_on = card.depends_on.iter().map(|id| name(id)).collect();
-            after.push(Planned { id: name(&card.id), depends_on, ..Planned::default() });
         }
-        let stays = |card: &&Card| {
-            is_open(card) && card.code().is_some_and(|it| !dead.contains(&it) && !rewritten.contains(&it))
-        };
-        for card in self.cards.iter().filter(stays) {
+        for card in self.staying(steps) {
             card.depends().iter().filter(|code| dying.contains(code)).for_each(|&code| stranded(&card.label(), code));
-            let depends_on =
-                card.depends().iter().filter_map(|code| self.codes.get(code)).map(|&at| self.cards[at].label());
-            after.push(Planned { id: card.label(), depends_on: depends_on.collect(), ..Planned::default() });
         }
-        if !rewritten.is_empty() && plan::graph(&plan.cards).cycles().is_empty() {
-            for cycle in plan::graph(&after).cycles() {
-                let cards = text::list(cycle.iter().map(|&at| &after[at].id), 12);
-                findings.fault("", format!("with the board's cards, there would be a dependency cycle among {cards}"));
-            }
+    }
+
+    /// A rewritten card's dependencies must close no cycle with the board's.
+    fn check_cycles(&self, plan: &Plan, steps: &[Step], findings: &mut Findings) {
+        let label = |code: &Code| self.codes.get(code).map(|&at| self.cards[at].label());
+        let code_of = code_of(steps);
+        let name = |id: &String| code_of(id).as_ref().and_then(label).unwrap_or_else(|| id.clone());
+        let node = |id, depends_on| Planned { id, depends_on, ..Planned::default() };
+        let new = written(plan, steps).map(|card| node(name(&card.id), card.depends_on.iter().map(name).collect()));
+        let old = self.staying(steps).map(|card| node(card.label(), card.depends().iter().filter_map(label).collect()));
+        let after: Vec<Planned> = new.chain(old).collect();
+        for cycle in plan::graph(&after).cycles() {
+            let cards = text::list(cycle.iter().map(|&at| &after[at].id), 12);
+            findings.fault("", format!("with the board's cards, there would be a dependency cycle among {cards}"));
         }
+    }
+
+    /// The open cards that the steps neither rewrite nor cancel.
+    fn staying(&self, steps: &[Step]) -> impl Iterator<Item = &'a Card> {
+        let changed = &codes_with(Action::Cancel, steps) | &codes_with(Action::Update, steps);
+        self.cards.iter().filter(move |card| is_open(card) && card.code().is_some_and(|code| !changed.contains(&code)))
     }
 
     /// Waves hold only if all of a plan's cards are made with the same ones.
@@ -205,4 +210,20 @@ impl<'a> Existing<'a> {
             findings.fault("", format!("{cause}. Apply it with the same --wave-size as before."));
         }
     }
+}
+
+fn codes_with(action: Action, steps: &[Step]) -> FxHashSet<Code> {
+    steps.iter().filter(|step| step.action == action).filter_map(|step| step.code).collect()
+}
+
+/// The plan's cards that the steps add or rewrite.
+fn written<'a>(plan: &'a Plan, steps: &[Step]) -> impl Iterator<Item = &'a Planned> {
+    let written = steps.iter().filter(|step| matches!(step.action, Action::Add | Action::Update));
+    written.filter_map(|step| plan.cards.get(step.planned?))
+}
+
+/// Finds the code that a dependency stands for. A card that is yet to be made has none.
+fn code_of(steps: &[Step]) -> impl Fn(&str) -> Option<Code> {
+    let known: FxHashMap<&str, _> = steps.iter().filter_map(|step| Some((step.id.as_deref()?, step.code))).collect();
+    move |id| known.get(id).copied().unwrap_or_else(|| id.parse().ok())
 }

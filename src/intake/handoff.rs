@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Map, Value};
 
 use super::domains::Owners;
+use super::fields::{Fields, records, strings, whole};
 use super::findings::Findings;
-use super::plan::{Plan, Planned, VERSION, slug, strings};
-use super::read::{record, records, tidy};
+use super::plan::{Plan, Planned, VERSION, slug};
+use super::read::{self, tidy};
 use crate::config::Config;
 use crate::protocol::{Kind, text};
 
@@ -20,17 +20,19 @@ const NODE_FIELDS: [&str; 6] = ["description", "filePaths", "domains", "depends_
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Handoff {
+    #[serde(deserialize_with = "whole")]
     schema_version: Option<u64>,
     plan_slug: Option<String>,
     source_prd: Option<String>,
-    worker_policy: Map<String, Value>,
 }
 
 /// The cap always holds, so `strict_max_count` and `count_source` change nothing.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Policy {
+    #[serde(deserialize_with = "whole")]
     requested_count: Option<usize>,
+    #[serde(deserialize_with = "whole")]
     max_count: Option<usize>,
     reserve_verification_lane: bool,
 }
@@ -85,24 +87,36 @@ pub(super) fn blocks(markdown: &str) -> Vec<String> {
     blocks
 }
 
-pub(super) fn plan(config: &Config, file_name: &str, mut fields: Map<String, Value>, findings: &mut Findings) -> Plan {
-    let nodes: Vec<Node> = records("nodes", fields.remove("nodes"), findings);
-    let handoff: Handoff = record("", fields, findings);
+pub(super) fn plan(
+    config: &Config,
+    file_name: &str,
+    mut fields: Fields,
+    findings: &mut Findings,
+) -> Result<Plan, String> {
+    let nodes: Vec<Node> = records(&read::cards(&mut fields, "nodes", findings)?, findings);
+    let policy = match fields.take("worker_policy").map(Fields::deserialize) {
+        Some(Ok(policy)) => policy.read("worker_policy", findings),
+        Some(Err(_)) => {
+            findings.fault("", "`worker_policy` must be a JSON object");
+            Policy::default()
+        }
+        None => Policy::default(),
+    };
+    let handoff: Handoff = fields.read("", findings);
     if handoff.schema_version != Some(1) {
         findings.fault("", "`schema_version` must be 1");
     }
     let name = name(file_name, &handoff, findings);
     report_unknown(&nodes, findings);
-    let policy: Policy = record("worker_policy", handoff.worker_policy, findings);
     let owners = Owners::new(&config.domains);
-    Plan {
+    Ok(Plan {
         version: Some(VERSION),
         name,
         slots: policy.requested_count.into_iter().chain(policy.max_count).min(),
         reserve_slot: policy.reserve_verification_lane,
         cards: nodes.into_iter().map(|node| card(config, &owners, node)).collect(),
         ..Plan::default()
-    }
+    })
 }
 
 /// The slug, on which the file's name, `plan_slug` and `source_prd` must agree.

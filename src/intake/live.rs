@@ -1,22 +1,20 @@
 //! Checking the open cards of a board as if they were a plan.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
-use super::difference::{is_cancelled, is_marked, is_open};
+use super::difference::{is_cancelled, is_marked};
 use super::findings::Findings;
 use super::plan::{COVERS, Planned};
-use super::{Spec, check};
+use super::{Spec, check, coverage};
 use crate::board::Board;
 use crate::config::Config;
 use crate::error::Result;
-use crate::model::{Back, Card, Loaded, Project, Scope, Want};
+use crate::model::{Card, Place, Project, Scope};
+use crate::planner::graph::Graph;
 use crate::planner::{Severity, Standing, Unmet};
 use crate::protocol::sections::{self, Section};
 use crate::protocol::{Code, Header, Stage, text};
 use crate::sweep::{self, Look};
-
-/// With more Done cards than this to read, the spec's coverage is not checked.
-const MAX_DONE_READ: usize = 300;
 
 /// The findings for each of `projects`, and how many cards were checked. Nothing is written.
 pub async fn check_board(config: &Config, board: &dyn Board, projects: &[Project]) -> Result<(usize, Findings)> {
@@ -46,14 +44,14 @@ async fn check_project(
     found: &mut Findings,
 ) -> Result<usize> {
     let loaded = &look.snapshot.projects[at];
-    let (mut cards, mut elsewhere) = (Vec::new(), FxHashSet::default());
-    for standing in look.view.cards.iter().filter(|standing| standing.place.project == at) {
+    let is_open = |standing: &&Standing| {
         let card = look.snapshot.card(standing.place);
-        if card.fault.is_none() && card.column != Stage::Done {
-            cards.push(open_card(card, standing, &mut elsewhere, found));
-        }
-    }
-    let has_cycle = check::cards(config, &cards, |id| elsewhere.contains(id), found);
+        standing.place.project == at && card.fault.is_none() && card.column != Stage::Done
+    };
+    let open: Vec<&Standing> = look.view.cards.iter().filter(is_open).collect();
+    let cards: Vec<Planned> = open.iter().map(|it| open_card(look.snapshot.card(it.place), it, found)).collect();
+    check::ids(&cards, |_| false, found);
+    let has_cycle = check::cards(config, &cards, &graph(&open), found);
     // The sweep knows of unreadable cards, drift, and cycles that pass through other projects.
     let problems =
         look.view.problems.iter().filter(|it| it.project == loaded.project.name && it.severity > Severity::Warning);
@@ -61,15 +59,34 @@ async fn check_project(
         found.fault("", &problem.text);
     }
     if let Ok(Some(spec)) = Spec::of_project(&config.project(&loaded.project.name), false).await
-        && let Some(done) = done_cards(board, loaded).await?
+        && loaded.project.fault.is_none()
+        && !spec.uncovered(cards.iter()).is_empty()
+        && !coverage::is_out_of_reach(board, look.view.projects[at].completed, found)
     {
-        check::coverage(&spec, cards.iter().chain(&done), found);
+        let listed = if loaded.done_listed { Vec::new() } else { board.list(&loaded.project.id, Scope::Done).await? };
+        let counts = |card: &&Card| card.column == Stage::Done && card.code().is_some() && !is_cancelled(card);
+        let done: Vec<&Card> = loaded.cards.iter().chain(&listed).filter(counts).collect();
+        if let Some(done) = coverage::read_done(board, &loaded.project.id, &done).await {
+            coverage::check(&spec, cards.iter().chain(&done), found);
+        }
     }
     Ok(cards.len())
 }
 
-/// `elsewhere` gains the dependencies that exist, in whichever project.
-fn open_card(card: &Card, standing: &Standing, elsewhere: &mut FxHashSet<String>, findings: &mut Findings) -> Planned {
+/// The dependencies among `open`, as the planner has resolved them.
+fn graph(open: &[&Standing]) -> Graph {
+    let places: &FxHashMap<Place, usize> = &open.iter().enumerate().map(|(at, it)| (it.place, at)).collect();
+    let edges = open.iter().enumerate().flat_map(|(at, standing)| {
+        standing.needs.iter().filter_map(move |need| match need.state {
+            Unmet::Open(place) => Some((at, *places.get(&place)?)),
+            _ => None,
+        })
+    });
+    Graph::new(open.len(), edges)
+}
+
+/// Of its dependencies, it names only those that are on no board.
+fn open_card(card: &Card, standing: &Standing, findings: &mut Findings) -> Planned {
     let mut planned = planned(card);
     if let Some(fault) = card.header_fault() {
         findings.fault(&planned.id, format!("its header can't be read: {fault}"));
@@ -79,10 +96,6 @@ fn open_card(card: &Card, standing: &Standing, elsewhere: &mut FxHashSet<String>
     }
     for need in &standing.needs {
         match (&need.state, need.code) {
-            (Unmet::Open(_), Some(code)) => {
-                elsewhere.insert(id(code));
-                planned.depends_on.push(id(code));
-            }
             (Unmet::Unknown, Some(code)) => planned.depends_on.push(id(code)),
             (Unmet::Cancelled | Unmet::Doubled, _) => {
                 findings.fault(&planned.id, format!("it waits for ever on {need}"))
@@ -99,11 +112,11 @@ fn id(code: Code) -> String {
 }
 
 /// The card as a plan would have it, less its dependencies.
-fn planned(card: &Card) -> Planned {
+pub(super) fn planned(card: &Card) -> Planned {
     let description = card.description();
     let tag = |name| card.header().and_then(|header| header.tag(name)).unwrap_or_default().to_owned();
     let criteria = sections::text(description, Section::AcceptanceCriteria).unwrap_or_default();
-    let says_something = |line: &&str| line.replace("[x]", "").contains(char::is_alphanumeric);
+    let says_something = |line: &&str| line.split("[x]").any(|part| part.contains(char::is_alphanumeric));
     let summary = sections::text(description, Section::Summary).unwrap_or_default();
     let covers = summary.lines().filter_map(|line| line.trim_start_matches(['>', ' ']).strip_prefix(COVERS));
     Planned {
@@ -120,29 +133,4 @@ fn planned(card: &Card) -> Planned {
         repo: tag("REPO"),
         ..Planned::default()
     }
-}
-
-async fn done_cards(board: &dyn Board, loaded: &Loaded) -> Result<Option<Vec<Planned>>> {
-    if loaded.project.fault.is_some() {
-        return Ok(None);
-    }
-    let listed = if loaded.done_listed { Vec::new() } else { board.list(&loaded.project.id, Scope::Done).await? };
-    let done = loaded.cards.iter().chain(&listed).filter(|card| card.column == Stage::Done && !is_cancelled(card));
-    Ok(read_whole(Some((board, &loaded.project)), done.collect()).await)
-}
-
-/// `cards` as a plan would have them. A list may give only the head of a Done card, so those are read again.
-pub(super) async fn read_whole(on: Option<(&dyn Board, &Project)>, cards: Vec<&Card>) -> Option<Vec<Planned>> {
-    let (open, done): (Vec<_>, Vec<_>) =
-        cards.into_iter().filter(|card| card.code().is_some()).partition(|it| is_open(it));
-    let mut whole: Vec<Planned> = open.into_iter().map(planned).collect();
-    let Some((board, project)) = on.filter(|_| !done.is_empty()) else { return Some(whole) };
-    if board.is_hosted() && done.len() > MAX_DONE_READ {
-        return None;
-    }
-    let want = |card: &&Card| Want { project: project.id.clone(), card: card.id.clone(), back: Back::Nothing };
-    for read in board.fetch(&[], &done.iter().map(want).collect::<Vec<_>>()).await.reads {
-        whole.extend(read.ok()?.as_ref().map(planned));
-    }
-    Some(whole)
 }

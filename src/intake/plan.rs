@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
+use super::fields::{strings, whole};
 use crate::planner::graph::Graph;
 use crate::protocol::sections::{self, Section};
 use crate::protocol::{Code, Header, Kind, text};
@@ -21,6 +22,7 @@ pub(super) const COVERS: &str = "Covers: ";
 #[schemars(extend("required" = ["cards"]))]
 pub struct Plan {
     /// The format's version, which is 1.
+    #[serde(deserialize_with = "whole")]
     pub version: Option<u32>,
     /// With a card's id, it tells the cards that were made already. Default: the file's name.
     pub name: String,
@@ -31,7 +33,7 @@ pub struct Plan {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub spec_hash: String,
     /// The most slots that the project may hold.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
     pub slots: Option<usize>,
     /// Keep one of those slots for review and test.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -100,21 +102,6 @@ pub struct Planned {
     pub repo: String,
 }
 
-/// A list of strings, or one string alone. Blank ones are dropped.
-pub(super) fn strings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a list of strings")]
-    enum Strings {
-        Many(Vec<String>),
-        One(String),
-    }
-    let all = match Strings::deserialize(deserializer)? {
-        Strings::Many(all) => all,
-        Strings::One(one) => vec![one],
-    };
-    Ok(all.iter().map(|each| each.trim()).filter(|each| !each.is_empty()).map(str::to_owned).collect())
-}
-
 impl Plan {
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
@@ -126,9 +113,10 @@ impl Plan {
     }
 
     pub(super) fn outside_codes(&self) -> Vec<Code> {
-        let ids = index(&self.cards);
-        let outside = self.cards.iter().flat_map(|card| &card.depends_on).filter(|id| !ids.contains_key(id.as_str()));
-        outside.filter_map(|id| id.parse().ok()).collect()
+        let needed = self.cards.iter().flat_map(|card| &card.depends_on);
+        let codes: Vec<(&String, Code)> = needed.filter_map(|id| Some((id, id.parse().ok()?))).collect();
+        let ids = if codes.is_empty() { FxHashMap::default() } else { index(&self.cards) };
+        codes.into_iter().filter(|(id, _)| !ids.contains_key(id.as_str())).map(|(_, code)| code).collect()
     }
 }
 
@@ -170,7 +158,9 @@ impl Planned {
         text::sha256(self.title.split_whitespace().collect::<String>())[..4].to_owned()
     }
 
-    pub(super) fn draft(&self, plan: &str, code: Code, depends: Vec<Code>) -> Draft {
+    pub(super) fn draft(&self, plan: &str, code: Code, mut depends: Vec<Code>) -> Draft {
+        depends.sort_unstable();
+        depends.dedup();
         let kind = if self.kind() == Kind::Code { "" } else { self.kind().word() };
         let mut rest = String::new();
         let names = [("DOMAIN", &self.domain), ("ROLE", &self.role), ("AGENT", &self.agent), ("REPO", &self.repo)];

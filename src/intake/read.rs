@@ -1,12 +1,12 @@
-//! Reading a plan file, ours or a handoff. A bad field is a fault and is left out, so that the rest is still checked.
+//! Reading a plan file, ours or a handoff.
 
 use std::io::Read;
 use std::path::Path;
 
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::value::RawValue;
 
-use super::findings::{Findings, choices};
+use super::fields::{self, Fields, records};
+use super::findings::Findings;
 use super::handoff;
 use super::plan::{Plan, Planned, VERSION, slug};
 use crate::config::Config;
@@ -31,8 +31,16 @@ pub(super) fn start_of(path: &Path, max: usize) -> Result<Vec<u8>> {
 
 /// Whether `text` has its cards already, and so is no spec for the agent to break up.
 pub fn holds_plan(text: &str) -> bool {
-    let is_plan = |value: Value| ["cards", "nodes"].iter().any(|key| value.get(key).is_some());
-    !handoff::blocks(text).is_empty() || (is_json(text) && serde_json::from_str(text).map_or(true, is_plan))
+    let is_plan = |fields: Fields| fields.has("cards") || fields.has("nodes");
+    let json = unfenced(text);
+    !handoff::blocks(text).is_empty() || (is_json(&json) && serde_json::from_str(&json).map_or(true, is_plan))
+}
+
+/// JSON that was copied from a chat keeps its fence. Its lines keep their numbers.
+fn unfenced(text: &str) -> std::borrow::Cow<'_, str> {
+    let inside = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    let Some((_, json)) = inside.and_then(|inside| inside.split_once('\n')) else { return text.into() };
+    ("\n".repeat(text[..text.len() - text.trim_start().len()].matches('\n').count() + 1) + json).into()
 }
 
 fn is_json(text: &str) -> bool {
@@ -42,51 +50,70 @@ fn is_json(text: &str) -> bool {
 /// Reads the bytes of a file called `file_name`. There is no plan if nothing in them can be read. It does no I/O.
 pub fn parse(config: &Config, file_name: &str, bytes: &[u8]) -> (Option<Plan>, Findings) {
     let mut findings = Findings::default();
-    let plan = match object(file_name, bytes) {
-        Ok(fields) if fields.contains_key("nodes") || fields.contains_key("schema_version") => {
-            Some(handoff::plan(config, file_name, fields, &mut findings))
+    let read = json_in(file_name, bytes).and_then(|json| {
+        let fields = object(&json)?;
+        if fields.has("nodes") || fields.has("schema_version") {
+            handoff::plan(config, file_name, fields, &mut findings)
+        } else {
+            own(file_name.split('.').next().unwrap_or_default(), fields, &mut findings)
         }
-        Ok(fields) => Some(own(file_name.split('.').next().unwrap_or_default(), fields, &mut findings)),
-        Err(fault) => {
-            findings.fault("", fault);
-            None
-        }
-    };
-    (plan, findings)
+    });
+    (read.map_err(|fault| findings.fault("", fault)).ok(), findings)
 }
 
-fn object(file_name: &str, bytes: &[u8]) -> Result<Map<String, Value>, String> {
+fn json_in(file_name: &str, bytes: &[u8]) -> Result<String, String> {
     if bytes.len() > MAX_BYTES {
         return Err(format!("the file is over the limit of {} MB. Split the plan.", MAX_BYTES >> 20));
     }
     let text = text::decode(bytes).ok_or("the file is not UTF-8. Save it as UTF-8.")?;
-    let blocks = if is_json(&text) { Vec::new() } else { handoff::blocks(&text) };
-    let json = match blocks.as_slice() {
-        [] if !is_json(&text) && file_name.to_lowercase().ends_with(".md") => {
+    if is_json(&text) {
+        return Ok(text);
+    }
+    let mut blocks = handoff::blocks(&text);
+    match blocks.len() {
+        0 if file_name.to_lowercase().ends_with(".md") && !is_json(&unfenced(&text)) => {
             let next = format!("To make a plan from it, run `sweepboard plan {file_name}`.");
-            return Err(format!("there is no fenced block under `## {}`. {next}", handoff::HEADING));
+            Err(format!("there is no fenced block under `## {}`. {next}", handoff::HEADING))
         }
-        [] => &text,
-        [block] => block,
-        _ => return Err(format!("there are {} blocks under `## {}`. Keep one.", blocks.len(), handoff::HEADING)),
-    };
-    let fields = match serde_json::from_str(json).map_err(|cause| format!("malformed JSON: {cause}"))? {
-        Value::Object(fields) => fields,
-        _ => return Err("a plan is a JSON object with a list of `cards`, or a handoff with `nodes`".to_owned()),
-    };
-    let count = |key| fields.get(key).and_then(Value::as_array).map_or(0, Vec::len);
-    if count("cards") + count("nodes") > MAX_CARDS {
+        0 => Ok(unfenced(&text).into_owned()),
+        1 => Ok(blocks.remove(0)),
+        _ => Err(format!("there is more than one block under `## {}`. Keep one.", handoff::HEADING)),
+    }
+}
+
+pub(super) fn object(json: &str) -> Result<Fields<'_>, String> {
+    serde_json::from_str(json).map_err(|cause| {
+        let line = json.lines().nth(cause.line().saturating_sub(1)).unwrap_or_default();
+        let rest = line.get(cause.column().saturating_sub(1)..).unwrap_or_default();
+        let next = match cause.classify() {
+            _ if json.trim().is_empty() => return "malformed JSON: the file is empty".to_owned(),
+            serde_json::error::Category::Data => {
+                return "a plan is a JSON object with a list of `cards`, or a handoff with `nodes`".to_owned();
+            }
+            _ if rest.starts_with(['/', '#']) => "JSON has no comments, so remove that one.",
+            _ if rest.starts_with(['“', '”', '\'']) => "Use straight double quotes.",
+            _ if rest.starts_with(['}', ']']) => "Look for a comma or a missing value just before it.",
+            _ => "Correct it there.",
+        };
+        format!("malformed JSON: {cause}. {next}")
+    })
+}
+
+/// Takes out the list of cards or nodes.
+pub(super) fn cards<'a>(fields: &mut Fields<'a>, key: &str, found: &mut Findings) -> Result<Vec<&'a RawValue>, String> {
+    let cards = fields.take_list(key, found);
+    if cards.len() > MAX_CARDS {
         return Err(format!("the plan is over the limit of {MAX_CARDS} cards. Split it."));
     }
-    Ok(fields)
+    Ok(cards)
 }
 
 /// A plan in our own format. `stem` names it if it has no name.
-pub(super) fn own(stem: &str, mut fields: Map<String, Value>, findings: &mut Findings) -> Plan {
-    fields.remove("$schema");
-    let cards = fields.remove("cards");
-    let mut plan: Plan = record("", fields, findings);
-    plan.cards = records("cards", cards, findings);
+pub(super) fn own(stem: &str, mut fields: Fields, findings: &mut Findings) -> Result<Plan, String> {
+    fields.take("$schema");
+    let cards = cards(&mut fields, "cards", findings)?;
+    let mut plan: Plan = fields.read("", findings);
+    plan.cards = records(&cards, findings);
     plan.cards.iter_mut().for_each(tidy);
     if let Some(version) = plan.version.filter(|&version| version != VERSION) {
         findings.fault("", format!("`version` is {version}, and this sweepboard reads only version {VERSION}"));
@@ -94,68 +121,22 @@ pub(super) fn own(stem: &str, mut fields: Map<String, Value>, findings: &mut Fin
     if plan.name.is_empty() {
         plan.name = slug(stem);
     }
-    Plan { version: Some(VERSION), ..plan }
+    Ok(Plan { version: Some(VERSION), ..plan })
 }
 
 /// Gives names and paths the one form that the checks and the board expect.
 pub(super) fn tidy(card: &mut Planned) {
     let Planned { id, title, verify, domain, role, agent, repo, .. } = card;
     for words in [id, title, verify, &mut *domain, role, agent, repo] {
-        *words = text::unix_lines(words.trim()).into_owned();
+        fields::trim(words);
+        if words.contains('\r') {
+            *words = text::unix_lines(words).into_owned();
+        }
     }
     *domain = domain.to_lowercase();
     for path in &mut card.files {
         let bare = path.split_once(" (").filter(|_| path.ends_with(')')).map_or(path.as_str(), |(path, _note)| path);
         let bare = bare.trim_matches(['`', ' ']).replace('\\', "/");
         *path = bare.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(&bare).to_owned();
-    }
-}
-
-pub(super) fn records<T: DeserializeOwned + Default>(key: &str, list: Option<Value>, found: &mut Findings) -> Vec<T> {
-    let Some(Value::Array(items)) = list else {
-        found.fault("", format!("`{key}` must be a list"));
-        return Vec::new();
-    };
-    let each = |(at, item): (usize, Value)| {
-        let label = label(item["id"].as_str().unwrap_or_default(), at);
-        let Value::Object(fields) = item else {
-            found.fault(&label, "it must be a JSON object");
-            return None;
-        };
-        Some(record(&label, fields, found))
-    };
-    items.into_iter().enumerate().filter_map(each).collect()
-}
-
-/// What a finding calls the card at place `at`.
-pub(super) fn label(id: &str, at: usize) -> String {
-    if id.trim().is_empty() { format!("card {}", at + 1) } else { id.to_owned() }
-}
-
-/// Every field of `T` must have a default.
-pub(super) fn record<T: DeserializeOwned + Default>(
-    label: &str,
-    mut fields: Map<String, Value>,
-    found: &mut Findings,
-) -> T {
-    fields.retain(|_, value| !value.is_null());
-    if let Ok(whole) = T::deserialize(&fields) {
-        return whole;
-    }
-    fields.retain(|key, value| {
-        let alone = T::deserialize(Map::from_iter([(key.clone(), value.clone())]));
-        alone.map_err(|cause| found.fault(label, misread(key, &cause.to_string()))).is_ok()
-    });
-    T::deserialize(fields).unwrap_or_else(|cause| {
-        found.fault(label, cause);
-        T::default()
-    })
-}
-
-fn misread(key: &str, cause: &str) -> String {
-    // Serde words it as: unknown field `a`, expected one of `b`, `c`.
-    match cause.strip_prefix("unknown field").and_then(|rest| rest.rsplit_once(", expected")) {
-        Some((_, known)) => format!("unknown field `{key}`. {}", choices(key, known.split('`').skip(1).step_by(2))),
-        None => format!("`{key}`: {cause}"),
     }
 }

@@ -22,6 +22,7 @@ static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^[\s|\[(]*((?:REQ|NFR|FR|US|AC|R)-?[0-9]+(?:\.[0-9]+)*|[A-Z]{2,6}-[0-9]+[:\]])")
         .expect("a valid pattern")
 });
+static BULLET: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^([ \t]*)[•◦▪–][ \t]+").expect("a valid pattern"));
 /// Headings over things that nobody is to build.
 const ASIDES: [&str; 9] = [
     "non-goal",
@@ -40,6 +41,8 @@ pub struct Spec {
     /// From the repository's root where it lies inside. Empty for words given on the command line.
     pub path: String,
     pub text: String,
+    /// It is not UTF-8, so some of its characters are lost.
+    pub(super) is_garbled: bool,
     /// The first is the one to store.
     pub(super) hashes: Vec<String>,
 }
@@ -52,8 +55,8 @@ pub(super) struct Requirement {
 
 impl Spec {
     fn new(path: String, bytes: &[u8]) -> Self {
-        let text = text::decode(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into_owned());
-        Self { path, text, hashes: spec_hashes(bytes) }
+        let (text, _, is_garbled) = encoding_rs::UTF_8.decode(bytes);
+        Self { path, text: text::unix_lines(&text).into_owned(), is_garbled, hashes: spec_hashes(bytes) }
     }
 
     pub fn from_words(words: &str) -> Self {
@@ -95,7 +98,9 @@ impl Spec {
         let (mut labelled, mut items, mut headings) = (Vec::new(), Vec::new(), Vec::new());
         let (mut words, mut depth, mut aside, mut in_code) = (String::new(), 0, None::<HeadingLevel>, false);
         let mut line_start = 0;
-        for event in Parser::new(&self.text) {
+        // Text from a web page or a word processor has its own spaces and bullets, which make no list in Markdown.
+        let markdown = text::printable(&self.text).replace('\u{a0}', " ");
+        for event in Parser::new(&BULLET.replace_all(&markdown, "$1- ")) {
             match &event {
                 Event::Text(more) | Event::Code(more) if !in_code => words.push_str(more),
                 Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => in_code = !in_code,
@@ -194,5 +199,6 @@ mod tests {
         let listed = "## Cart\n1. Add an\n   item\n   - by `id`\n2. Pay\n## Non-goals\n### Later\n- Ship\n## More\n- Log\n```\n- no\n```";
         assert_eq!(requirements(listed), ["Add an item by id", "Pay", "Log"]);
         assert_eq!(requirements("# Shop\n## Background\nx\n## Cart\ny"), ["Cart"]);
+        assert_eq!(requirements("-\u{a0}Add\u{a0}one\n•\tPay\n\u{1b}[1m- Log\u{1b}[0m"), ["Add one", "Pay", "Log"]);
     }
 }

@@ -7,10 +7,12 @@ use super::machine;
 use crate::board::Board;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::Snapshot;
+use crate::model::Loaded;
 
-/// Between tries where they cost no requests, and the longest between any two.
-const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(15));
+/// Between tries of this machine's lock. Those of the board's cost requests, so their pauses grow.
+const PAUSE: Duration = Duration::from_millis(50);
+const SHORTEST_ON_BOARD: Duration = Duration::from_millis(500);
+const LONGEST_ON_BOARD: Duration = Duration::from_secs(15);
 
 /// Sweeps are skipped until it is [released](Self::release).
 pub struct Exclusive<'a> {
@@ -20,21 +22,23 @@ pub struct Exclusive<'a> {
 }
 
 impl<'a> Exclusive<'a> {
-    /// Waits for up to `patience`, and gives the board as loaded under the lock.
-    pub async fn take(config: &'a Config, board: &'a dyn Board, patience: Duration) -> Result<(Self, Snapshot)> {
+    /// Waits for up to `patience`, and gives the projects with their Status cards as read under the lock.
+    /// One that could not be claimed has a fault.
+    pub async fn take(config: &'a Config, board: &'a dyn Board, patience: Duration) -> Result<(Self, Vec<Loaded>)> {
         let started = Instant::now();
         loop {
             let (why, pause) = match machine::lock(config, board)? {
-                Err(since) => (lock::running(since, "on this machine"), PAUSES.0),
+                Err(since) => (lock::running(since, "on this machine"), PAUSE),
                 Ok(_machine) => {
                     let mut held = Self { board, lock: Lock::new(config, board), _machine };
+                    held.lock.bare = true;
                     let why = match held.lock.take().await {
-                        Ok(Turn::Ours(snapshot, _)) => return Ok((held, snapshot)),
+                        Ok(Turn::Ours(snapshot, _)) => return Ok((held, snapshot.projects)),
                         Ok(Turn::Theirs(why)) => Ok(why),
                         Err(error) => Err(error),
                     };
                     held.release().await;
-                    (why?, (started.elapsed() / 2).clamp(PAUSES.0 * 10, PAUSES.1))
+                    (why?, (started.elapsed() / 2).clamp(SHORTEST_ON_BOARD, LONGEST_ON_BOARD))
                 }
             };
             if started.elapsed() + pause > patience {

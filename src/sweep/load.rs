@@ -119,6 +119,20 @@ pub async fn load(config: &Config, board: &dyn Board, mut projects: Vec<Loaded>,
     snapshot
 }
 
+/// Reads each Status card again, and lists no card.
+pub async fn statuses(config: &Config, board: &dyn Board, mut projects: Vec<Loaded>) -> Snapshot {
+    let listed = now(board);
+    let back = Back::To(listed - config.limits.lock_timeout.delta());
+    let sound: Vec<&mut Loaded> = projects.iter_mut().filter(|loaded| loaded.project.fault.is_none()).collect();
+    let want = |loaded: &&mut Loaded| Want { project: loaded.project.id.clone(), card: loaded.status.id.clone(), back };
+    let wants: Vec<Want> = sound.iter().map(want).collect();
+    for (loaded, read) in sound.into_iter().zip(board.fetch(&[], &wants).await.reads) {
+        let filled = fill(loaded, Some(read), Vec::new(), Vec::new(), false);
+        loaded.project.fault = filled.err().map(|error| error.with_hint());
+    }
+    Snapshot { projects, hosted: board.is_hosted(), listed, ..Snapshot::default() }
+}
+
 /// Whether a card that a later project shows as open may be one that this project has in Done.
 fn may_share_done(loaded: &Loaded, later: &[Loaded]) -> bool {
     let history = Facts::parse(loaded.status.description()).history;

@@ -136,12 +136,21 @@ pub struct Lock<'a> {
     board: &'a dyn Board,
     host: String,
     held: Vec<Held>,
+    /// Only the Status cards are loaded.
+    pub bare: bool,
     pub deadline: Deadline,
 }
 
 impl<'a> Lock<'a> {
     pub fn new(config: &'a Config, board: &'a dyn Board) -> Self {
-        Self { config, board, host: machine::host(config), held: Vec::new(), deadline: Deadline::default() }
+        Self {
+            config,
+            board,
+            host: machine::host(config),
+            held: Vec::new(),
+            bare: false,
+            deadline: Deadline::default(),
+        }
     }
 
     pub async fn take(&mut self) -> Result<Turn> {
@@ -158,7 +167,7 @@ impl<'a> Lock<'a> {
             self.announce(&mut projects).await;
             let announced = now(board) - (chrono::Utc::now() - began);
             self.deadline = Deadline(announced + config.limits.lock_timeout.duration().mul_f64(0.8));
-            let mut snapshot = load::load(config, board, projects, true).await;
+            let mut snapshot = self.load(projects).await;
             self.await_own_claims(&mut snapshot).await;
             self.read_past_chatter(&mut snapshot).await?;
             let mut after = Claims::of(&snapshot.projects, config, board);
@@ -175,13 +184,21 @@ impl<'a> Lock<'a> {
                 None => {
                     // Another sweep ended while we were listing, so the lists may be from before its last writes.
                     if after.texts.iter().any(|text| !before.texts.contains(text)) {
-                        snapshot = load::load(config, board, snapshot.projects, true).await;
+                        snapshot = self.load(snapshot.projects).await;
                     }
                     self.prune(&snapshot).await;
                     warnings.extend(after.warnings());
                     return Ok(Turn::Ours(snapshot, warnings));
                 }
             }
+        }
+    }
+
+    async fn load(&self, projects: Vec<Loaded>) -> Snapshot {
+        if self.bare {
+            load::statuses(self.config, self.board, projects).await
+        } else {
+            load::load(self.config, self.board, projects, true).await
         }
     }
 

@@ -8,11 +8,11 @@ use serde::Serialize;
 use crate::board::Board;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Back, Card};
+use crate::model::{Card, Loaded, Place};
 use crate::planner::{Reason, Standing, Unmet};
 use crate::protocol::facts::Facts;
-use crate::protocol::{Stage, Time, text};
-use crate::steer::Found;
+use crate::protocol::{Code, Stage, Time, text};
+use crate::steer;
 use crate::sweep::{self, Look};
 
 /// Between reads of a hosted board's Status cards. Its other cards are read only after a sweep, or at every tenth read.
@@ -22,10 +22,11 @@ const LOCAL_PAUSE: Duration = Duration::from_millis(250);
 /// So many failed reads in a row end the wait.
 const MAX_FAILURES: u32 = 10;
 
-pub enum Goal {
-    Card(Box<Found>),
+pub struct Goal {
     /// By id.
-    Projects(Vec<String>),
+    pub projects: Vec<String>,
+    /// With none, every card of those projects.
+    pub card: Option<Code>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -92,45 +93,79 @@ async fn pause(board: &dyn Board, look_took: Duration, seen: Option<Option<Time>
 
 /// How the wait would end if time ran out now.
 async fn judge(board: &dyn Board, look: &Look, goal: &Goal) -> Result<Ending> {
-    let ids = match goal {
-        Goal::Card(found) => std::slice::from_ref(&found.project.id),
-        Goal::Projects(ids) => ids,
-    };
-    for id in ids {
-        let loaded = look.snapshot.projects.iter().find(|loaded| loaded.project.id == *id);
-        let project = &loaded.ok_or_else(|| Error::failed("the project is gone from the board"))?.project;
-        project.fault.as_ref().map_or(Ok(()), |fault| Err(Error::failed(format!("{}: {fault}", project.name))))?;
+    let place = |id: &String| look.snapshot.projects.iter().position(|loaded| loaded.project.id == *id);
+    let projects: Option<Vec<usize>> = goal.projects.iter().map(place).collect();
+    let projects = projects.ok_or_else(|| Error::failed("the project is gone from the board"))?;
+    let all_read = || projects.iter().try_for_each(|&at| readable(&look.snapshot.projects[at]));
+    let Some(code) = goal.card else { return all_read().map(|()| of_projects(look, &projects)) };
+    let mut found: Vec<Ending> = projects.iter().flat_map(|&at| of_card(look, at, code)).collect();
+    if found.len() == 1 {
+        return Ok(found.remove(0));
     }
-    let is_ours = |at: usize| ids.contains(&look.snapshot.projects[at].project.id);
-    let mut open = look.view.cards.iter().filter(|standing| is_ours(standing.place.project));
-    let Goal::Card(found) = goal else {
-        let mut open = open.filter(|standing| !matches!(standing.reason, Reason::Aside(_))).peekable();
-        // The view is of the board after the next sweep, which may not have come yet.
-        let is_open = |card: &Card| card.code().is_some() && card.column < Stage::Done;
-        let left = look.snapshot.cards().filter(|(place, card)| is_ours(place.project) && is_open(card)).count();
-        let reopens = open.peek().is_some_and(|standing| standing.reason != Reason::Done);
-        return Ok(match open.find_map(|standing| needs_a_person(look, standing)) {
-            Some(ending) => ending,
-            None if left == 0 && !reopens => Ending { outcome: Outcome::Done, text: "Every card is done.".into() },
-            None => Ending { outcome: Outcome::TimedOut, text: format!("Not done: {}.", text::count(left, "card")) },
-        });
-    };
-    let (code, label) = (found.card.code(), found.card.label());
-    let standing = open.find(|standing| look.snapshot.card(standing.place).code() == code);
-    if let Some(standing) = standing.filter(|standing| standing.reason != Reason::Done) {
-        let text = format!("{label} is in {}: {}.", look.snapshot.card(standing.place).column, standing.reason);
-        return Ok(held_up(look, standing).unwrap_or(Ending { outcome: Outcome::TimedOut, text }));
+    all_read()?;
+    // This words the error for a code that no card has, or that several have.
+    let only = projects.first().filter(|_| projects.len() == 1).map(|&at| &*look.snapshot.projects[at].project.name);
+    let card = steer::find(board, only, &code.to_string()).await?.card;
+    Ok(at_rest(code, card.column, card.is_cancelled()))
+}
+
+fn readable(Loaded { project, .. }: &Loaded) -> Result<()> {
+    project.fault.as_ref().map_or(Ok(()), |fault| Err(Error::failed(format!("{}: {fault}", project.name))))
+}
+
+fn of_projects(look: &Look, projects: &[usize]) -> Ending {
+    let counts = |it: &&Standing| projects.contains(&it.place.project) && !matches!(it.reason, Reason::Aside(_));
+    let open = || look.view.cards.iter().filter(counts);
+    // The view is of the board after the next sweep, which may not have come yet.
+    let cards = projects.iter().flat_map(|&at| &look.snapshot.projects[at].cards);
+    let left = cards.filter(|card| card.code().is_some() && card.column < Stage::Done).count();
+    match open().find_map(|standing| needs_a_person(look, standing)) {
+        Some(ending) => ending,
+        None if left == 0 && open().all(|standing| standing.reason == Reason::Done) => {
+            Ending { outcome: Outcome::Done, text: "Every card is done.".into() }
+        }
+        None => Ending { outcome: Outcome::TimedOut, text: format!("Not done: {}.", text::count(left, "card")) },
     }
-    let card = match look.snapshot.cards().find(|(place, card)| is_ours(place.project) && card.code() == code) {
-        Some((_, card)) => Some(card.clone()),
-        None => board.read(&found.project.id, &found.card.id, Back::Nothing).await?,
+}
+
+/// An ending for each of a project's cards that has the code.
+fn of_card(look: &Look, project: usize, code: Code) -> Vec<Ending> {
+    let loaded = &look.snapshot.projects[project];
+    let ending = |(at, card): (usize, &Card)| {
+        let code = card.code().filter(|&own| own == code)?;
+        Some(match look.view.standing(Place { project, card: Some(at) }).filter(|it| it.reason != Reason::Done) {
+            Some(standing) => {
+                let text = format!("{code} is in {}: {}.", card.column, standing.reason);
+                held_up(look, standing).unwrap_or(Ending { outcome: Outcome::TimedOut, text })
+            }
+            None => at_rest(code, card.column, card.is_cancelled()),
+        })
     };
-    let (outcome, how) = match card.ok_or_else(|| Error::usage(format!("{label} is gone from the board")))? {
-        card if card.column != Stage::Done => (Outcome::TimedOut, "waits for the next sweep"),
-        card if card.is_cancelled() => (Outcome::Cancelled, "was cancelled"),
-        _ => (Outcome::Done, "is done"),
+    let mut endings: Vec<Ending> = loaded.cards.iter().enumerate().filter_map(ending).collect();
+    // Where the planner did not have Done listed, it found the Status card's history of it to be current.
+    if endings.is_empty() && !loaded.done_listed && loaded.project.fault.is_none() {
+        let done = Facts::parse(loaded.status.description()).history.unwrap_or_default();
+        for (codes, cancelled) in [(done.completed, false), (done.cancelled, true)] {
+            endings.extend(
+                codes
+                    .0
+                    .iter()
+                    .filter(|&&own| own == code)
+                    .map(|own| at_rest(Code::new(own.prefix(), own.number()).unwrap_or(code), Stage::Done, cancelled)),
+            );
+        }
+    }
+    endings
+}
+
+/// For a card that nothing holds up.
+fn at_rest(code: Code, column: Stage, cancelled: bool) -> Ending {
+    let (outcome, how) = match (column, cancelled) {
+        (Stage::Done, false) => (Outcome::Done, "is done"),
+        (Stage::Done, true) => (Outcome::Cancelled, "was cancelled"),
+        _ => (Outcome::TimedOut, "waits for the next sweep"),
     };
-    Ok(Ending { outcome, text: format!("{label} {how}.") })
+    Ending { outcome, text: format!("{code} {how}.") }
 }
 
 /// Whether the card needs a person, or waits on one that does.

@@ -44,9 +44,8 @@ pub async fn warn(health: &Health, config: &Config, board: Option<&dyn Board>, m
     if let Some(board) = board.filter(|_| !health.seen.is_empty()) {
         held = Exclusive::take(config, board, PATIENCE).await.ok();
     }
-    let (lock, snapshot) = held.unzip();
-    let locked = snapshot.map(|snapshot| snapshot.projects).unwrap_or_default();
-    let locked: Vec<Loaded> = locked.into_iter().filter(|loaded| round.is_seen(loaded)).collect();
+    let (lock, locked) = held.unzip();
+    let locked: Vec<Loaded> = locked.into_iter().flatten().filter(|loaded| round.is_seen(loaded)).collect();
     if !locked.is_empty() {
         round.projects = &locked;
         round.marks.extend(marks_on(&locked, |facts| facts.warned));

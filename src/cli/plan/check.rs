@@ -58,7 +58,8 @@ async fn check_file(context: &Context, file: &Path) -> Result<(usize, Findings)>
     let review = if plan.refers_to_board() && config.file.exists() {
         let board = board::open(&config, AUTHOR)?;
         let project = steer::project(&*board, context.project.as_deref()).await?;
-        Site::on(&config, &*board, &project, false).await?.review(&plan, findings).await
+        let site = Site::on(&config, &*board, &project, false).await?;
+        site.among(&site.list().await?).review(&plan, findings).await
     } else {
         let only = config.named_projects().next().filter(|_| config.named_projects().count() == 1);
         let project = context.project.as_deref().or(only).unwrap_or_default();

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{AUTHOR, Context, Exit, exit, words};
 use crate::config::Team;
 use crate::error::{Error, Result};
-use crate::intake::{self, Drafted, Findings, Outline, Plan, Request, Review, Site, Spec, Step, modes};
+use crate::intake::{self, Drafted, Findings, Outline, Plan, Progress, Request, Review, Site, Spec, Step, modes};
 use crate::protocol::{Money, text};
 use crate::steer;
 
@@ -79,20 +79,16 @@ impl Args {
         let (config, board) = context.open(AUTHOR)?;
         let project = steer::project(&*board, context.project.as_deref()).await?;
         let site = Site::on(&config, &*board, &project, !self.dry_run).await?;
-        let Made { plan, review: Review { findings, mut steps }, file, cost } = self.make(context, &site).await?;
-        let (ok, say) = (findings.is_sound(), |words: String| (!context.json).then(|| context.say(words)));
-        let outline = ok.then(|| Outline::of(&plan, site.settings.profile));
-        let parts = [
-            outline.as_ref().map(|outline| words::outline(&plan, outline)).unwrap_or_default(),
-            words::findings(&findings),
-            if ok { words::difference(&steps) } else { String::new() },
-        ];
-        say(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"));
-        say(String::new());
-        let applied = ok && self.apply && !self.dry_run;
-        if applied {
-            steps = intake::apply(&site, &plan, |step| _ = words::added(step).map(say)).await?;
-        }
+        let applies = self.apply && !self.dry_run;
+        let Made { plan, review: Review { findings, steps }, file, cost } = if applies {
+            self.apply(context, &site).await?
+        } else {
+            let made = self.make(context, &site.among(&site.list().await?)).await?;
+            preview(context, &site, &made.plan, &made.review);
+            made
+        };
+        let ok = findings.is_sound();
+        let (applied, outline) = (ok && applies, ok.then(|| Outline::of(&plan, site.settings.profile)));
         let file = file.as_deref();
         let shown = Shown {
             ok,
@@ -131,20 +127,58 @@ impl Args {
             }
     }
 
-    async fn make(&self, context: &Context, site: &Site<'_>) -> Result<Made> {
+    /// The template that `--mode` names.
+    fn template(&self) -> Option<&str> {
+        self.mode.as_deref().filter(|mode| !mode.eq_ignore_ascii_case(modes::IMPLEMENT))
+    }
+
+    /// The plan in the file or the template, if it can be read, and what reading it found.
+    fn given(&self, site: &Site) -> Result<(Option<Plan>, Made)> {
         let input = self.input.as_deref().unwrap_or_default();
-        if let Some(mode) = self.mode.as_deref().filter(|mode| !mode.eq_ignore_ascii_case(modes::IMPLEMENT)) {
-            let made = self.reviewed(site, modes::lay_out(site.config, &site.settings, mode, input)?).await;
+        let ((mut plan, findings), file) = match self.template() {
+            Some(mode) => (modes::lay_out(site.config, &site.settings, mode, input)?, None),
+            None => (intake::read(site.config, input.as_ref())?, Some(input.into())),
+        };
+        if let Some((plan, size)) = plan.as_mut().zip(self.wave_size) {
+            intake::add_checkpoints(plan, size);
+        }
+        Ok((plan, Made { review: Review { findings, steps: Vec::new() }, file, ..Made::default() }))
+    }
+
+    async fn reviewed(&self, site: &Site<'_>) -> Result<Made> {
+        Ok(match self.given(site)? {
+            (Some(plan), made) => Made { review: site.review(&plan, made.review.findings).await, plan, ..made },
+            (None, made) => made,
+        })
+    }
+
+    async fn apply(&self, context: &Context, site: &Site<'_>) -> Result<Made> {
+        let (plan, made) = self.given(site)?;
+        let Some(plan) = plan else {
+            preview(context, site, &made.plan, &made.review);
+            return Ok(made);
+        };
+        let tell = |progress: Progress| match progress {
+            Progress::Reviewed(review) => preview(context, site, &plan, review),
+            Progress::Made(step) => {
+                words::added(step).filter(|_| !context.json).into_iter().for_each(|line| context.say(line))
+            }
+        };
+        Ok(Made { review: intake::apply(site, &plan, made.review.findings, tell).await?, plan, ..made })
+    }
+
+    async fn make(&self, context: &Context, site: &Site<'_>) -> Result<Made> {
+        if self.template().is_some() {
+            let made = self.reviewed(site).await?;
             let out = if made.review.findings.is_sound() { self.output(site)? } else { None };
             return Ok(Made { file: out.map(|out| out.save(&made.plan)).transpose()?, ..made });
+        } else if self.apply {
+            return self.reviewed(site).await;
         }
-        let spec = if self.apply { None } else { Some(self.spec(site).await?) };
-        let Some(spec) =
-            spec.filter(|spec| self.input.is_none() || spec.path.is_empty() || !intake::holds_plan(&spec.text))
-        else {
-            let made = self.reviewed(site, intake::read(site.config, input.as_ref())?).await;
-            return Ok(Made { file: Some(input.into()), ..made });
-        };
+        let spec = self.spec(site).await?;
+        if self.input.is_some() && !spec.path.is_empty() && intake::holds_plan(&spec.text) {
+            return self.reviewed(site).await;
+        }
         if let Some(mode) = modes::suggest(&spec.text).filter(|_| self.mode.is_none()) {
             context
                 .warn(&format!("this reads like a job for `--mode {mode}`, and is being planned as work to implement"));
@@ -163,14 +197,6 @@ impl Args {
         let Drafted { plan, review, cost } = request.draft(progress).await?;
         // Even a plan with faults is paid for, and may be quicker to mend than to make again.
         Ok(Made { file: out.map(|out| out.save(&plan)).transpose()?, plan, review, cost: Some(cost) })
-    }
-
-    async fn reviewed(&self, site: &Site<'_>, (plan, findings): (Option<Plan>, Findings)) -> Made {
-        let Some(mut plan) = plan else {
-            return Made { review: Review { findings, steps: Vec::new() }, ..Made::default() };
-        };
-        self.wave_size.into_iter().for_each(|size| intake::add_checkpoints(&mut plan, size));
-        Made { review: site.review(&plan, findings).await, plan, ..Made::default() }
     }
 
     async fn spec(&self, site: &Site<'_>) -> Result<Spec> {
@@ -205,6 +231,21 @@ impl Args {
         let unwritable = |cause| Error::io("write", path, cause).hint("Name another file with --out.");
         tempfile::tempfile_in(folder).map_err(unwritable).map(|_| Some(Output(self.out.as_deref())))
     }
+}
+
+/// Prints the plan's outline, what is wrong with it, and what it would change.
+fn preview(context: &Context, site: &Site, plan: &Plan, Review { findings, steps }: &Review) {
+    if context.json {
+        return;
+    }
+    let mut parts = vec![words::findings(findings)];
+    if findings.is_sound() {
+        parts.insert(0, words::outline(plan, &Outline::of(plan, site.settings.profile)));
+        parts.push(words::difference(steps));
+    }
+    parts.retain(|part| !part.is_empty());
+    context.say(parts.join("\n"));
+    context.say("");
 }
 
 /// The file that the user named, if any.

@@ -25,11 +25,8 @@ pub struct Args {
 impl Args {
     pub async fn run(self, context: &Context) -> Exit {
         let (config, board) = context.open(sweep::AUTHOR)?;
-        let wanted = context.project.as_deref();
-        let goal = match self.code {
-            Some(code) => Goal::Card(steer::find(&*board, wanted, &code.to_string()).await?.into()),
-            None => Goal::Projects(steer::projects(&*board, wanted).await?.into_iter().map(|each| each.id).collect()),
-        };
+        let projects = steer::projects(&*board, context.project.as_deref()).await?;
+        let goal = Goal { projects: projects.into_iter().map(|project| project.id).collect(), card: self.code };
         let ending = wait::wait(&config, &*board, &goal, self.timeout.map(Span::duration)).await?;
         context.show(&ending, || text::printable(&ending.text));
         Ok(match ending.outcome {

@@ -29,7 +29,11 @@ fn a_plan_makes_its_cards_once_and_stores_the_specs_hash() {
 
     sandbox.ok(&["move", "SHOP-1", "done"]);
     says(&sandbox, &["plan", "--apply", "shop.json"], 0, &["0 added, 4 on the board already"]);
-    assert_eq!((backlog(&sandbox), sandbox.read("board/shop/0-needs-human/STATUS.md")), (3, status));
+    let comments = |status: &str| status.matches("\n### ").count();
+    assert_eq!(
+        (backlog(&sandbox), comments(&sandbox.read("board/shop/0-needs-human/STATUS.md"))),
+        (3, comments(&status))
+    );
 }
 
 #[test]
@@ -41,6 +45,70 @@ fn applying_side_by_side_makes_no_duplicates() {
         assert!(child.wait().unwrap().success());
     }
     assert_eq!(backlog(&sandbox), 4);
+}
+
+/// A machine of its own, with a plan of three cards.
+fn machine(fake: &Fake, host: &str) -> Sandbox {
+    let mut sandbox = Sandbox::new(&fake.config().replacen("[board]\n", &format!("[board]\nhost = '{host}'\n"), 1));
+    sandbox.env = fake.env();
+    sandbox.write("plan.json", plan_of(&[card("a", &[]), card("b", &["a"]), card("c", &["b"])]));
+    sandbox
+}
+
+fn titles(fake: &Fake) -> Vec<String> {
+    fake.world().cards.values().map(|card| card.title.clone()).collect()
+}
+
+const THREE: [&str; 4] = ["SDLC Status", "[SHOP-001] Make a", "[SHOP-002] Make b", "[SHOP-003] Make c"];
+
+#[test]
+fn machines_that_apply_one_plan_together_make_its_cards_once() {
+    for &service in SERVICES {
+        let fake = Fake::start(service);
+        fake.world().add_board("[SDLC] Shop");
+        fake.world().faults.latency = std::time::Duration::from_millis(20);
+        let machines = ["one", "two"].map(|host| machine(&fake, host));
+        let start = |it: &Sandbox| it.command(&["plan", "--apply", "plan.json"]).stdout(Stdio::null()).spawn().unwrap();
+        assert!(machines.each_ref().map(start).iter_mut().all(|child| child.wait().unwrap().success()));
+        assert_eq!(titles(&fake), THREE, "{}", service.kind);
+    }
+}
+
+#[test]
+fn a_plan_that_outlasts_the_lock_takes_it_again() {
+    let fake = Fake::start(SERVICES[0]);
+    fake.world().add_board("[SDLC] Shop");
+    fake.world().before(At::Containing("Make b".into()), |world| world.advance(9 * 60));
+    let ran = machine(&fake, "one").ok(&["plan", "--apply", "plan.json"]);
+    assert_eq!((ran.out.matches("Added").count(), ran.out.contains("Cards: 3 added.")), (3, true), "{ran:?}");
+    assert_eq!(titles(&fake), THREE);
+    let world = fake.world();
+    let claim = world.card("SDLC Status").comments.last().unwrap();
+    assert!(claim.text.contains("COMPLETE") && world.card("SHOP-003").description.contains("SHOP-002"));
+    // The claim, three cards, and a close, a claim and a close.
+    assert_eq!(world.counts.writes, 7);
+}
+
+#[test]
+fn a_hosted_board_is_listed_once_to_apply_and_its_done_column_not_at_all_to_check_or_wait() {
+    use crate::fakes::seed::Shape;
+    for &service in SERVICES {
+        let calls = |done| {
+            let fake = Fake::start(service);
+            fake.world().seed("[SDLC] Shop", Shape { done, backlog: 2, active: 0 });
+            let sandbox = machine(&fake, "one");
+            sandbox.write("SPEC.md", "- REQ-1: Refund an order\n");
+            sandbox.ok(&["sweep"]);
+            let commands: [&[&str]; 3] = [&["check"], &["wait", "APP-1"], &["plan", "--apply", "plan.json"]];
+            commands.map(|args| {
+                fake.world().reset();
+                assert!([0, 3].contains(&sandbox.run(args).code), "{args:?}");
+                fake.world().counts.calls
+            })
+        };
+        let ([check, wait, apply], more) = (calls(310), calls(610));
+        assert_eq!(more, [check, wait, apply + 3], "{}", service.kind);
+    }
 }
 
 #[test]
@@ -64,7 +132,11 @@ fn after_a_failure_at_any_write_applying_again_finishes_with_no_card_ahead_of_it
             let cards: Vec<_> = world.cards.values().map(|card| (card.title.as_str(), place(card))).collect();
             let (backlog, case) = (Some("1 - Backlog"), format!("{} {when:?} write {write}", service.kind));
             assert_eq!(cards[1..], [("[SHOP-001] Make a", backlog), ("[SHOP-002] Make b", backlog)], "{case}");
-            assert_eq!(world.card("SDLC Status").comments.len(), 2, "{case}");
+            assert_eq!(
+                world.comments_of("SDLC Status").iter().filter(|it| !it.contains("[SWEEP:")).count(),
+                2,
+                "{case}"
+            );
             assert!(world.card("SDLC Status").description.contains(&sha256("A shop.")), "{case}");
             if !reached {
                 assert!(write > 5, "{case}");

@@ -28,13 +28,16 @@ fn every_fault_of_a_file_is_listed_at_once_and_nothing_is_run_or_made() {
     says(&sandbox, &["check", "faulty.json"], 3, &faults);
     says(&sandbox, &["plan", "--apply", "faulty.json"], 3, &faults);
     assert_eq!((backlog(&sandbox), sandbox.path("ran").exists()), (0, false));
+    assert!(!sandbox.path("board/shop/0-needs-human").exists());
 }
 
 #[test]
 fn a_file_that_is_no_plan_fails_closed() {
     let sandbox = Sandbox::empty();
-    let (deep, many) =
-        (format!("{{\"cards\": {}", "[".repeat(100_000)), json!({"cards": vec![0; 100_001]}).to_string());
+    let (deep, many) = (
+        format!("{{\"cards\": {}{}}}", "[".repeat(100_000), "]".repeat(100_000)),
+        json!({"cards": vec![0; 100_001]}).to_string(),
+    );
     for (text, fault) in [
         ("{\n\"cards\": [,]}", "malformed JSON: expected value at line 2 column 11"),
         ("", "malformed JSON"),
@@ -42,7 +45,13 @@ fn a_file_that_is_no_plan_fails_closed() {
         ("{}", "`cards` must be a list"),
         ("{\"cards\": []}", "the plan has no cards"),
         ("{\"cards\": [3], \"version\": 2}", "only version 1"),
-        (&deep, "recursion limit"),
+        (&deep, "card 1: it must be a JSON object"),
+        ("// mine\n{}", "line 1 column 1. JSON has no comments"),
+        ("```json\n{\"cards\": [],\n}\n```", "line 3 column 1. Look for a comma"),
+        ("{“cards”: []}", "Use straight double quotes"),
+        ("{\"cards\": [], \"slots\": 1.5}", "`slots`: 1.5 is not a whole number"),
+        ("{\"cards\": [], \"cards\": []}", "`cards` is given twice"),
+        ("{\"cards\": [{\"id\": \"a\", \"files\": \"x\", \"files\": \"y\"}]}", "a: `files` is given twice"),
         (&many, "over the limit of 100000 cards"),
     ] {
         sandbox.write("plan.json", text);
@@ -82,7 +91,15 @@ fn a_plan_reads_the_same_however_it_was_saved() {
     let read = |bytes: &[u8]| intake::parse(&Config::default(), "shop.json", bytes);
     let utf16: Vec<u8> = format!("\u{feff}{SHOP}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(read(SHOP.as_bytes()).0.unwrap().cards.len(), 4);
-    for bytes in [format!("\u{feff}{}", SHOP.replace('\n', "\r\n")).into_bytes(), utf16] {
+    let version = |written: &str| SHOP.replacen("\"version\": 1", &format!("\"version\": {written}"), 1);
+    assert_ne!(version("1.0"), SHOP);
+    let texts = [
+        format!("\u{feff}{}", SHOP.replace('\n', "\r\n")),
+        format!("```json\n{SHOP}```\n"),
+        version("1.0"),
+        version("\"1\""),
+    ];
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         assert_eq!(read(&bytes), read(SHOP.as_bytes()));
     }
 }
@@ -133,11 +150,7 @@ fn the_boards_coverage_counts_done_cards_and_its_drift_is_a_fault() {
 }
 
 #[test]
-fn the_published_schema_is_that_of_the_parser() {
+fn the_published_schema_is_current() {
     let schema = serde_json::to_string_pretty(&schemars::schema_for!(Plan)).unwrap() + "\n";
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/conventions/plan.schema.json");
-    if std::env::var_os("UPDATE").is_some() {
-        std::fs::write(path, &schema).unwrap();
-    }
-    assert_eq!(std::fs::read_to_string(path).unwrap(), schema, "run this test with UPDATE=1 to write it again");
+    crate::watch::is_current("conventions/plan.schema.json", &schema);
 }

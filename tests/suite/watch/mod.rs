@@ -74,7 +74,7 @@ fn kinds(sandbox: &Sandbox) -> String {
 
 /// Expects a file of the repository to hold `text`. With `SWEEPBOARD_REWRITE` set, it is made to.
 #[track_caller]
-fn is_current(path: &str, text: &str) {
+pub fn is_current(path: &str, text: &str) {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
     if std::env::var_os("SWEEPBOARD_REWRITE").is_some() {
         std::fs::create_dir_all(file.parent().unwrap()).and(std::fs::write(&file, text)).unwrap();
