@@ -120,6 +120,15 @@ pub trait Board: Send + Sync {
     }
 }
 
+/// Every card of a project, from one listing.
+pub async fn all_cards(board: &dyn Board, project: &str) -> Result<Vec<Card>> {
+    let mut cards = Vec::new();
+    for list in board.fetch(&[(project, Scope::Open), (project, Scope::Done)], &[]).await.lists {
+        cards.append(&mut list?);
+    }
+    Ok(cards)
+}
+
 fn same_name(a: &str, b: &str) -> bool {
     a.trim().to_lowercase() == b.trim().to_lowercase()
 }

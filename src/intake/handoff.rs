@@ -37,6 +37,7 @@ struct Policy {
     reserve_verification_lane: bool,
 }
 
+/// With no `role`, a node gets one from its `domains`, or else from who owns its paths.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Node {

@@ -9,7 +9,7 @@ use super::{Spec, check, coverage, live, modes, status};
 use crate::board::Board;
 use crate::config::{Config, ProjectConfig};
 use crate::error::Result;
-use crate::model::{Card, Project, Scope};
+use crate::model::{Card, Project};
 use crate::planner::graph::Graph;
 use crate::protocol::{Code, facts, text};
 use crate::steer;
@@ -51,8 +51,7 @@ impl<'a> Site<'a> {
     /// The project's cards, for [`Site::among`].
     pub async fn list(&self) -> Result<Vec<Card>> {
         let Some((board, project)) = self.board else { return Ok(Vec::new()) };
-        let lists = board.fetch(&[(&project.id, Scope::Open), (&project.id, Scope::Done)], &[]).await.lists;
-        Ok(lists.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        crate::board::all_cards(board, &project.id).await
     }
 
     pub fn among<'b>(&'b self, cards: &'b [Card]) -> Site<'b> {

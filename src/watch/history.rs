@@ -62,24 +62,35 @@ pub async fn read(board: &dyn Board, loaded: &Loaded, most_done: usize) -> Resul
         cards.retain(|card| card.column != Stage::Done);
         cards.extend(board.list(project, Scope::Done).await?);
     }
-    cards.retain(|card| card.code().is_some());
-    let (mut done, open): (Vec<Card>, Vec<Card>) = cards.into_iter().partition(|card| card.column == Stage::Done);
-    done.sort_by_key(|card| std::cmp::Reverse(card.header().and_then(|header| header.since).unwrap_or(card.modified)));
-    let unread = done.split_off(most_done.min(done.len()));
-    let (known, wanted): (Vec<Card>, Vec<Card>) = open.into_iter().chain(done).partition(|card| {
-        let never_run = card.header().is_none_or(|header| header.run == 0 && header.cost == Money::ZERO);
-        (card.column == Stage::Backlog && never_run) || card.thread.as_ref().is_some_and(|thread| thread.from.is_none())
-    });
-    let want = |card: &Card| Want { project: project.clone(), card: card.id.clone(), back: Back::Whole };
-    let fetched = board.fetch(&[], &wanted.iter().map(want).collect::<Vec<_>>()).await.reads;
-    let fetched = fetched.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten();
+    of_cards(board, project, cards, most_done).await
+}
 
-    let mut past: Vec<Past> = unread.into_iter().map(|card| Past { card, runs: None }).collect();
-    for mut card in known.into_iter().chain(fetched) {
-        let runs = Some(runs(&card.thread.take().unwrap_or_default().comments));
-        past.push(Past { card, runs });
+/// The same for a caller that has listed every card of the project with this id.
+pub async fn of_cards(board: &dyn Board, project: &str, cards: Vec<Card>, most_done: usize) -> Result<Vec<Past>> {
+    let coded = cards.into_iter().filter(|card| card.code().is_some());
+    let mut past: Vec<Past> = coded.map(|card| Past { card, runs: None }).collect();
+    past.sort_by_cached_key(|past| past.card.code());
+    let (mut done, open): (Vec<usize>, Vec<usize>) =
+        (0..past.len()).partition(|&at| past[at].card.column == Stage::Done);
+    let reached = |card: &Card| card.header().and_then(|header| header.since).unwrap_or(card.modified);
+    done.sort_by_cached_key(|&at| std::cmp::Reverse((reached(&past[at].card), at)));
+    done.truncate(most_done);
+    let mut wanted = Vec::new();
+    for at in open.into_iter().chain(done) {
+        let Past { card, runs: told } = &mut past[at];
+        let never_run = card.header().is_none_or(|header| header.run == 0 && header.cost == Money::ZERO);
+        let has_thread = card.thread.as_ref().is_some_and(|thread| thread.from.is_none());
+        if has_thread || (card.column == Stage::Backlog && never_run) {
+            *told = Some(runs(&card.thread.take().unwrap_or_default().comments));
+        } else {
+            wanted.push(at);
+        }
     }
-    past.sort_by_key(|past| past.card.code());
+    let want = |&at: &usize| Want { project: project.to_owned(), card: past[at].card.id.clone(), back: Back::Whole };
+    let reads = board.fetch(&[], &wanted.iter().map(want).collect::<Vec<_>>()).await.reads;
+    for (at, read) in wanted.into_iter().zip(reads) {
+        past[at].runs = read?.map(|card| runs(card.comments()));
+    }
     Ok(past)
 }
 

@@ -47,7 +47,7 @@ pub struct Entry {
     pub commit: Option<String>,
     /// Why it is in Needs Human.
     pub parked: Option<String>,
-    /// For a completed card: each check that it never had.
+    /// For a completed card: each check that its last build skipped, or was dragged past.
     pub unverified: Vec<&'static str>,
     /// `None` if the thread was not read.
     pub runs: Option<Vec<PastRun>>,
@@ -56,7 +56,8 @@ pub struct Entry {
 impl Entry {
     fn new(past: Past) -> Self {
         let (cancelled, Past { card, runs }) = (past.card.is_cancelled(), past);
-        let header = card.header().cloned().unwrap_or_default();
+        let blank = Header::default();
+        let header = card.header().unwrap_or(&blank);
         let completed = runs.as_deref().filter(|_| card.column == Stage::Done && !cancelled);
         let landing = completed.and_then(|runs| passed(runs, Stage::Integrate));
         let why = || header.parked.as_ref().map_or("put there by a person".to_owned(), |parked| parked.why());
@@ -70,7 +71,7 @@ impl Entry {
             landed: landing.is_some(),
             commit: landing.and_then(|run| run.commit.clone()),
             parked: (card.column == Stage::NeedsHuman).then(why),
-            unverified: completed.map(|runs| unverified(&header, runs)).unwrap_or_default(),
+            unverified: completed.map(|runs| unverified(header, runs)).unwrap_or_default(),
             runs,
         }
     }
@@ -143,12 +144,12 @@ impl Summary {
 
     /// A row for each card that `cells` has something to say about.
     fn rows(&self, cells: impl Fn(&Entry) -> Option<String>) -> Vec<String> {
-        self.cards.iter().filter_map(|card| Some(format!("{} | {}", card.name(), cells(card)?))).collect()
+        self.cards.iter().filter_map(|card| cells(card).map(|cells| format!("{} | {cells}", card.name()))).collect()
     }
 
     fn failures(&self) -> Vec<String> {
         let row = |card: &Entry, run: &PastRun| {
-            Some(format!("{} | {} | {} | {}", card.name(), run.stage, went_wrong(run)?, plain(&run.why, 160)))
+            went_wrong(run).map(|how| format!("{} | {} | {how} | {}", card.name(), run.stage, plain(&run.why, 160)))
         };
         self.cards.iter().flat_map(|card| card.runs().iter().filter_map(move |run| row(card, run))).collect()
     }

@@ -46,7 +46,7 @@ pub struct Args {
     /// The agent that plans [default: the one called plan, or else default]
     #[arg(long, value_name = "NAME", conflicts_with = "apply")]
     agent: Option<String>,
-    /// The most that planning may spend, in dollars [default: what one card may]
+    /// The most that planning may spend, in dollars. A try that reports no cost counts as one build [default: what one card may]
     #[arg(long, value_name = "DOLLARS", conflicts_with = "apply")]
     max_cost: Option<Money>,
 }

@@ -10,7 +10,7 @@ use crate::watch::{Warned, warn};
 
 /// Exit 3 and alert if the sweeps have stopped, or the board is stuck or can't be read
 ///
-/// Each problem is alerted once, however often this runs.
+/// Each problem is alerted once, however often and wherever this runs.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// How old the last sweep may be

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use crate::cli::{Context, Exit};
 use crate::error::Error;
-use crate::model::{Loaded, Scope};
 use crate::watch::history;
 use crate::watch::report::Summary;
-use crate::{steer, sweep};
+use crate::{board, steer, sweep};
 
 /// Summarise a project in Markdown: what landed, cost and retries, time per stage, what failed or was never verified
 #[derive(Debug, clap::Args)]
@@ -24,11 +23,10 @@ impl Args {
     pub async fn run(self, context: &Context) -> Exit {
         let (_, board) = context.open(sweep::AUTHOR)?;
         let project = steer::project(&*board, context.project.as_deref()).await?;
-        let cards = board.list(&project.id, Scope::Open).await?;
-        let loaded = Loaded { project, cards, ..Loaded::default() };
+        let cards = board::all_cards(&*board, &project.id).await?;
         let depth = if self.all { usize::MAX } else { history::usual_depth(&*board) };
-        let past = history::read(&*board, &loaded, depth).await?;
-        let summary = Summary::new(&loaded.project.name, sweep::now(&*board), past);
+        let past = history::of_cards(&*board, &project.id, cards, depth).await?;
+        let summary = Summary::new(&project.name, sweep::now(&*board), past);
         match &self.out {
             Some(file) => std::fs::write(file, summary.to_string()).map_err(|cause| Error::io("write", file, cause))?,
             None => context.show(&summary, || &summary),

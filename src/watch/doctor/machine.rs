@@ -7,7 +7,7 @@ use crate::alerts::{self, Alert, Channel, Kind, Venue};
 use crate::error::Result;
 use crate::protocol::{Time, text, time};
 use crate::watch::Places;
-use crate::watch::schedule::{Schedule, Scheduler};
+use crate::watch::schedule::{Schedule, Scheduler, ends_at_logout};
 
 pub(super) async fn config(exam: &Exam) -> Vec<Finding> {
     let mut findings = vec![Finding::ok(exam.config.file.display())];
@@ -67,6 +67,9 @@ fn scheduled(exam: &Exam) -> Result<Finding> {
     if !schedule.is_live(scheduler) {
         let fix = if scheduler == Scheduler::Crontab { "Start the cron daemon".to_owned() } else { again };
         return Ok(Finding::failed(format!("the {scheduler} entries are there, but nothing runs them"), fix + "."));
+    }
+    if scheduler == Scheduler::Systemd && ends_at_logout() {
+        return Ok(Finding::warning("the timers stop when you log out", "Run `loginctl enable-linger`."));
     }
     let summaries = exam.look.iter().flat_map(|look| &look.view.projects);
     let last: Option<Time> = summaries.filter_map(|project| project.last_sweep).max();

@@ -11,7 +11,8 @@ use crate::watch::places::write_private;
 
 pub type Variables = BTreeMap<String, String>;
 
-/// Who the user is, where the usual toolchains are, and how to reach the network.
+/// Who the user is, where the usual toolchains are, and how to reach the network. `SSH_AUTH_SOCK` is left out, since
+/// it changes at each login.
 const USUAL: &str = "PATH HOME USER LOGNAME SHELL LANG LC_ALL TZ XDG_CONFIG_HOME XDG_RUNTIME_DIR \
     CARGO_HOME RUSTUP_HOME GOPATH GOROOT JAVA_HOME NVM_DIR PYENV_ROOT VIRTUAL_ENV GIT_SSH_COMMAND \
     HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS";

@@ -161,6 +161,13 @@ impl Schedule {
     }
 }
 
+/// Whether systemd ends this account's timers when it logs out.
+pub fn ends_at_logout() -> bool {
+    let account = rustix::process::getuid().as_raw().to_string();
+    ask("loginctl", &["show-user", &account, "--property=Linger"], b"")
+        .is_ok_and(|out| out.stdout.starts_with(b"Linger=no"))
+}
+
 impl Scheduler {
     pub const ALL: [Self; 3] = [Self::Systemd, Self::Launchd, Self::Crontab];
     pub const USUAL: Self = if cfg!(target_os = "macos") { Self::Launchd } else { Self::Crontab };

@@ -15,6 +15,14 @@ fn waves(sandbox: &Sandbox, args: &[&str]) -> Value {
 }
 
 #[test]
+fn a_spec_that_is_not_utf8_is_refused_before_the_agent_is_asked() {
+    let sandbox = local("[agents.default]\ncommand = ['touch', 'asked']");
+    sandbox.write("SPEC.md", b"- Open a caf\xe9\n");
+    says(&sandbox, &["plan"], 2, &["SPEC.md is not UTF-8"]);
+    assert!(!sandbox.path("asked").exists());
+}
+
+#[test]
 fn the_agent_is_shown_its_faults_and_the_plan_ends_with_acceptance() {
     let shop = shop("");
     let good = [card("a", &[]), card("b", &["a"]), card("c", &[])];

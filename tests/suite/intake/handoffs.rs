@@ -39,7 +39,7 @@ fn a_slug_or_prd_that_does_not_match_is_refused() {
         ("team-dag-login.json", LOGIN.replace("depends_on", "dependsOn"), "Did you mean `depends_on`?"),
         ("team-dag-login.json", LOGIN.replace("\"max_count\": 3", "\"max_count\": 0"), "allows 0 slots"),
         ("prd-login.md", prd("{\n,"), "at line 12 column 1"),
-        ("prd-login.md", prd(LOGIN).repeat(2), "there are 2 blocks"),
+        ("prd-login.md", prd(LOGIN).repeat(2), "more than one block"),
         ("prd-login.md", "## Team DAG Handoff\n## Next\n```json\n{}\n```".to_owned(), "no fenced block"),
     ] {
         sandbox.write(file, text);

@@ -45,6 +45,13 @@ fn what_works_only_in_your_shell_and_checkout_fails_and_no_agent_is_started() {
 }
 
 #[test]
+fn timers_that_would_stop_at_logout_are_warned_of() {
+    let shop = shop(RECORDER);
+    shop.ok(&["cron", "--install", "--scheduler", "systemd"]);
+    assert_eq!(found(&shop, "warning"), (0, "schedule: the timers stop when you log out\n".into()));
+}
+
+#[test]
 fn a_hosted_board_is_checked_for_its_token_columns_and_allowance_and_left_as_it_was() {
     for &service in SERVICES {
         let (fake, mut sandbox) = hosted(service, "");

@@ -29,7 +29,10 @@ const MANAGER: &str = "#!/bin/sh\necho \"$*\" >> \"$HOME/calls\"\n[ ! -e \"$HOME
 
 fn sandbox(config: &str) -> Sandbox {
     let mut sandbox = Sandbox::new(config);
-    for (name, script) in [("crontab", CRONTAB), ("systemctl", MANAGER), ("launchctl", MANAGER), ("pgrep", MANAGER)] {
+    let managers = ["systemctl", "launchctl", "pgrep"].map(|name| (name, MANAGER));
+    for (name, script) in
+        [("crontab", CRONTAB), ("loginctl", "#!/bin/sh\necho Linger=no\n")].into_iter().chain(managers)
+    {
         let path = sandbox.home.join("bin").join(name);
         sandbox.write(&path, script);
         std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
