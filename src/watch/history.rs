@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::board::Board;
 use crate::config::Span;
 use crate::error::Result;
-use crate::model::{Back, Card, Comment, Loaded, Scope, Want};
+use crate::model::{Card, Comment, Loaded, Scope};
 use crate::protocol::{Money, Stage, Tag, TagKind, Time, scan, text};
 
 /// How many Done cards' threads are read by default. On a hosted board each one costs part of the allowance.
@@ -86,10 +86,10 @@ pub async fn of_cards(board: &dyn Board, project: &str, cards: Vec<Card>, most_d
             wanted.push(at);
         }
     }
-    let want = |&at: &usize| Want { project: project.to_owned(), card: past[at].card.id.clone(), back: Back::Whole };
-    let reads = board.fetch(&[], &wanted.iter().map(want).collect::<Vec<_>>()).await.reads;
-    for (at, read) in wanted.into_iter().zip(reads) {
-        past[at].runs = read?.map(|card| runs(card.comments()));
+    let ids: Vec<&str> = wanted.iter().map(|&at| past[at].card.id.as_str()).collect();
+    let threads = board.threads(project, &ids).await;
+    for (at, thread) in wanted.into_iter().zip(threads) {
+        past[at].runs = thread?.map(|thread| runs(&thread.comments));
     }
     Ok(past)
 }

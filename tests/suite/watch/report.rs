@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::{hosted, say, shop};
-use crate::fakes::SERVICES;
+use crate::fakes::seed::Shape;
+use crate::fakes::{Fake, SERVICES, asana};
 use crate::support::Sandbox;
 
 fn tells_the_story(sandbox: &Sandbox) {
@@ -52,6 +53,19 @@ fn only_the_latest_done_threads_are_read_unless_all_are_asked_for() {
     }
     let read = |args: &[&str]| ["unread", "cost"].map(|key| sandbox.ok(args).json()[key].as_f64().unwrap());
     assert_eq!([read(&["report", "--json"]), read(&["report", "--json", "--all"])], [[3.0, 53.0], [0.0, 53.0]]);
+}
+
+#[test]
+fn a_thread_costs_a_report_one_call_on_asana() {
+    let calls = |done| {
+        let fake = Fake::start(asana::SERVICE);
+        fake.world().seed("[SDLC] Shop", Shape { done, backlog: 0, active: 0 });
+        let mut sandbox = Sandbox::new(&fake.config());
+        sandbox.env = fake.env();
+        assert_eq!(sandbox.ok(&["report"]).out.matches("not linted").count(), done);
+        fake.world().counts.calls
+    };
+    assert_eq!(calls(30), calls(20) + 10);
 }
 
 #[test]
