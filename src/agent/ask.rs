@@ -1,21 +1,22 @@
 //! One question to one agent, from starting its program to a checked answer.
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use serde_json::Value;
 use tokio::sync::watch;
 
-use super::process::{Clock, End, Finished, Job, Line, Output, Stream};
+use super::judge::{Miss, judge, judge_ended, unavailable};
+use super::process::{Clock, End, Job, Line, Output, Stream};
 use super::stall::Stall;
-use super::transcript::{Transcript, Trouble};
-use super::{Asked, Cancel, Outcome, Reply, Secrets, Unavailable, Why, answer, presets, program, prompt};
+use super::transcript::Transcript;
+use super::{Asked, Cancel, Outcome, Reply, Secrets, Why, presets, program, prompt};
 use crate::config::{Agent, Config, Profile};
 use crate::error::{Error, Result};
-use crate::protocol::{Money, Stage, Time, text};
+use crate::protocol::{Money, Stage, text};
 
 /// How often to look for changed files, at most. Looking costs a `git status`.
 const LOOK_EVERY: Duration = Duration::from_secs(15);
@@ -62,8 +63,6 @@ pub struct Ask<'a> {
     pub card: String,
     /// `SWEEPBOARD_SLOT`
     pub slot: String,
-    /// More environment variables.
-    pub env: Vec<(String, String)>,
     /// Shell lines that a preset may run while it builds. Default: the config's gates.
     pub commands: Vec<String>,
     /// What both tries together may spend.
@@ -71,6 +70,8 @@ pub struct Ask<'a> {
     /// What a try is charged if it reports no cost and the other does.
     pub estimate: Money,
     pub log: Option<&'a Path>,
+    /// See [`Job::lock`].
+    pub lock: Option<&'a File>,
     pub cancel: Cancel,
     pub changes: Option<Changes<'a>>,
     pub stall_warning: Duration,
@@ -85,12 +86,6 @@ struct Progress {
     stall: Stall,
 }
 
-/// A try that ended with a bad answer.
-struct Miss {
-    fault: String,
-    said: String,
-}
-
 impl<'a> Ask<'a> {
     pub fn new(
         config: &'a Config,
@@ -100,7 +95,6 @@ impl<'a> Ask<'a> {
         prompt: &'a str,
         secrets: &'a Secrets,
     ) -> Self {
-        let gates = &config.gates;
         Self {
             config,
             name,
@@ -110,11 +104,11 @@ impl<'a> Ask<'a> {
             secrets,
             card: String::new(),
             slot: String::new(),
-            env: Vec::new(),
-            commands: [&gates.lint, &gates.test, &gates.coverage].into_iter().flatten().cloned().collect(),
+            commands: config.gates.commands(),
             budget: None,
             estimate: Profile::default().estimate(role.key().parse().unwrap_or(Stage::Build)),
             log: None,
+            lock: None,
             cancel: Cancel::new(),
             changes: None,
             stall_warning: config.limits.stall_warning.duration(),
@@ -126,10 +120,9 @@ impl<'a> Ask<'a> {
     /// Runs the agent, and once more if its answer is bad. Returns when its whole process tree is gone. An error means
     /// that nothing was started: there is no such agent, or the folder or the log is unusable.
     pub async fn answer<T: Reply>(&self) -> Result<Asked<T>> {
-        let started = Instant::now();
         let agent = program::named(self.config, self.name)?;
         let mut secrets = self.secrets.clone();
-        agent.env.iter().for_each(|(name, value)| secrets.add_variable(name, value));
+        secrets.add_agent(agent);
 
         let (mut cost, first) = self.attempt(agent, &secrets, self.prompt, Money::ZERO).await?;
         let outcome = match first {
@@ -145,7 +138,7 @@ impl<'a> Ask<'a> {
             }
         };
         self.live.send_replace(Live { cost, stalled: false });
-        Ok(Asked { outcome, cost, took: started.elapsed() })
+        Ok(Asked { outcome, cost })
     }
 
     async fn attempt<T: Reply>(
@@ -169,7 +162,7 @@ impl<'a> Ask<'a> {
         let call = presets::call(self, agent, T::model_schema(), left, scratch.path())?;
         let ours = [("CARD", self.card.as_str()), ("STAGE", self.role.key()), ("SLOT", &self.slot)];
         let ours = ours.map(|(name, value)| (format!("SWEEPBOARD_{name}"), value.to_owned()));
-        let env = call.env.into_iter().chain(agent.env.clone()).chain(self.env.clone()).chain(ours).collect();
+        let env = call.env.into_iter().chain(agent.env.clone()).chain(ours).collect();
 
         let (heard, stop) = (AtomicBool::new(false), self.cancel.child_token());
         let stdin = presets::stdin(agent, &secrets.mask_board_tokens(prompt));
@@ -177,8 +170,10 @@ impl<'a> Ask<'a> {
         let (story_log, raw_log) = if agent.preset.is_some() { (self.log, None) } else { (None, self.log) };
         let mut story = Output::open(story_log, secrets, |_| ())?;
         let job = Job::argv(program, call.args, self.dir, secrets);
-        let job = Job { stdin: &stdin, env, log: raw_log, cancel: stop.clone(), heard: Some(&heard), ..job };
-        let progress = Mutex::new(Progress { transcript: Transcript::new(agent), stall: Stall::default() });
+        let job =
+            Job { stdin: &stdin, env, log: raw_log, lock: self.lock, cancel: stop.clone(), heard: Some(&heard), ..job };
+        let progress =
+            Mutex::new(Progress { transcript: Transcript::new(agent).prompted(prompt), stall: Stall::default() });
         let on_line = |line: Line| {
             let Progress { transcript, stall } = &mut *lock(&progress);
             match line.stream {
@@ -210,17 +205,8 @@ impl<'a> Ask<'a> {
         let unstarted = matches!(finished.end, End::NotStarted(_));
         let outcome = match finished.end {
             End::Cancelled if self.cancel.is_cancelled() => Ok(Outcome::Cancelled),
-            End::Cancelled => match (judge(transcript, Finished { end: End::Exited(0), ..finished }, secrets), stalled)
-            {
-                // An answer that came with the last dollar is paid for, and so is one whose CLI then hung.
-                (Ok(answered @ Outcome::Answered(_)), how) if how.is_none() || agent.preset.is_some() => Ok(answered),
-                (_, None) => Ok(Outcome::OverBudget),
-                (_, Some(how)) => Ok(match transcript.waiting_for() {
-                    Some(why) => unavailable(why, transcript.reset(chrono::Utc::now()), how),
-                    None => Outcome::Stalled(how),
-                }),
-            },
-            _ => judge(transcript, finished, secrets),
+            End::Cancelled => Ok(judge_ended(agent, transcript, stalled, secrets)),
+            _ => judge(transcript, &finished, secrets),
         };
         // Else a night of refusals would use up the money of every card, with nothing spent.
         let refused = matches!(outcome, Ok(Outcome::Unavailable(_))) && transcript.shows_no_work();
@@ -267,43 +253,4 @@ impl<'a> Ask<'a> {
 
 fn lock(progress: &Mutex<Progress>) -> MutexGuard<'_, Progress> {
     progress.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn unavailable<T>(why: Why, reset: Option<Time>, detail: String) -> Outcome<T> {
-    Outcome::Unavailable(Unavailable { why, until: why.until(reset, chrono::Utc::now()), detail })
-}
-
-/// What a try that ended by itself comes to.
-fn judge<T: Reply>(transcript: &Transcript, finished: Finished, secrets: &Secrets) -> Result<Outcome<T>, Miss> {
-    let shown = |words: &str, max| text::excerpt(secrets.mask(&text::printable(words)).trim(), max).into_owned();
-    if let End::NotStarted(cause) = &finished.end {
-        return Ok(unavailable(Why::MissingProgram, None, cause.clone()));
-    }
-    if finished.passed() && transcript.finished() {
-        let answer = transcript.answer().and_then(|mut value| {
-            mask_strings(&mut value, secrets);
-            answer::checked(value)
-        });
-        let miss = |fault: String| Miss { fault: shown(&fault, 1000), said: shown(transcript.said(), 8000) };
-        return answer.map(Outcome::Answered).map_err(miss);
-    }
-    let last_words = shown(transcript.complaint().unwrap_or(&finished.output), 2000);
-    Ok(match transcript.trouble(&finished.end) {
-        Some(Trouble::Overflow) => Outcome::Overflow,
-        Some(Trouble::OverBudget) => Outcome::OverBudget,
-        Some(Trouble::Unavailable(why)) => unavailable(why, transcript.reset(chrono::Utc::now()), last_words),
-        None => {
-            let early = if finished.passed() { " before it had finished" } else { "" };
-            Outcome::Crashed(format!("the agent {}{early}\n{last_words}", finished.end).trim_end().to_owned())
-        }
-    })
-}
-
-fn mask_strings(value: &mut Value, secrets: &Secrets) {
-    match value {
-        Value::String(text) => *text = secrets.mask(&text::printable(&text::unix_lines(text))).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_strings(item, secrets)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| mask_strings(field, secrets)),
-        _ => {}
-    }
 }

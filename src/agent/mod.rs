@@ -5,6 +5,7 @@
 
 mod answer;
 mod ask;
+mod judge;
 mod outcome;
 mod presets;
 pub mod process;

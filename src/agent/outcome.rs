@@ -1,7 +1,5 @@
 //! How asking an agent can end.
 
-use std::time::Duration;
-
 use chrono::TimeDelta;
 
 use crate::protocol::{Money, Time};
@@ -11,7 +9,6 @@ pub struct Asked<T> {
     pub outcome: Outcome<T>,
     /// Reported, or priced from tokens, over both tries. `None` is unknown: charge the estimate.
     pub cost: Option<Money>,
-    pub took: Duration,
 }
 
 /// All text in here is masked, but still the agent's own: quote it in a comment.

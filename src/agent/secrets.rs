@@ -1,4 +1,4 @@
-//! What must not reach an agent, a log or a comment.
+//! What must not reach an agent, a log, a comment or a commit.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -10,7 +10,7 @@ use aho_corasick::AhoCorasick;
 use regex::Regex;
 
 use crate::board::http;
-use crate::config::{BoardKind, Config};
+use crate::config::{Agent, BoardKind, Config};
 use crate::error::Result;
 use crate::protocol::text;
 
@@ -53,6 +53,8 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Secrets {
     board_tokens: Vec<String>,
     values: BTreeSet<String>,
+    /// Those of `values` that can't be in a file by chance. Masking too much costs little, but this stops a card.
+    telling: BTreeSet<String>,
     /// Finds all of `values` in one pass. Built when first needed.
     finder: OnceLock<AhoCorasick>,
 }
@@ -73,9 +75,10 @@ impl Secrets {
         secrets
     }
 
-    /// Those of the environment, with the board's token and the alerts' webhook, which are withheld too.
+    /// Those of the environment and the agents, with the board's token and the alerts' webhook, which are withheld too.
     pub fn of(config: &Config) -> Result<Self> {
         let mut secrets = Self::from_env();
+        config.agents.values().for_each(|agent| secrets.add_agent(agent));
         http::token(config)?.inspect(|token| secrets.add_board_token(token.expose()));
         let webhook = config.notify.webhook_env.iter().filter_map(|name| std::env::var(name).ok());
         webhook.chain(config.notify.webhook.clone()).for_each(|address| secrets.add_board_token(&address));
@@ -90,11 +93,24 @@ impl Secrets {
         }
     }
 
+    pub fn add_agent(&mut self, agent: &Agent) {
+        agent.env.iter().for_each(|(name, value)| self.add_variable(name, value));
+    }
+
     pub fn add(&mut self, secret: &str) {
+        // Only some lines of a key file are secret.
+        self.add_lines(secret, if secret.trim().contains('\n') { looks_random } else { is_no_word });
+    }
+
+    fn add_lines(&mut self, secret: &str, is_telling: fn(&str) -> bool) {
         // Output is masked a line at a time, and agents print it inside JSON.
         for line in secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST) {
             let json = serde_json::Value::from(line).to_string();
-            self.values.extend([line, &json[1..json.len() - 1]].map(str::to_owned));
+            let forms = [line, &json[1..json.len() - 1]].map(str::to_owned);
+            if is_telling(line) {
+                self.telling.extend(forms.clone());
+            }
+            self.values.extend(forms);
             self.finder.take();
         }
     }
@@ -115,31 +131,21 @@ impl Secrets {
     /// Masks the values in a `.env` file, apart from plain settings such as `development` or `8080`.
     pub fn add_env_file(&mut self, bytes: &[u8]) {
         let file = text::decode(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into_owned());
-        let mut rest = file.as_str();
-        while !rest.is_empty() {
-            let (line, mut next) = rest.split_once('\n').unwrap_or((rest, ""));
-            if let Some((name, written)) = line.split_once('=').filter(|_| !line.trim_start().starts_with('#')) {
-                let written = written.trim_start();
-                let quote = written.chars().next().filter(|c| "\"'`".contains(*c));
-                let mut value = written.split(" #").next().unwrap_or_default().trim();
-                // A quoted value may run over several lines.
-                if let Some(quote) = quote {
-                    let inside = &rest[line.len() - written.len() + 1..];
-                    let closes = |&(at, _): &(usize, &str)| !inside[..at].ends_with('\\');
-                    if let Some((end, _)) = inside.match_indices(quote).find(closes) {
-                        (value, next) = (&inside[..end], &inside[end + 1..]);
-                    }
-                }
-                let is_word = !value.chars().skip(1).any(|c| c.is_ascii_digit() || c.is_uppercase());
-                let is_setting = value.len() < 8 || (value.len() < 16 && is_word);
-                let name = name.split_whitespace().last().unwrap_or_default();
-                if SECRET_NAME.is_match(name) || !(is_setting || value.parse::<std::net::IpAddr>().is_ok()) {
+        for (name, written) in assignments(&file) {
+            let is_word = !written.chars().skip(1).any(|c| c.is_ascii_digit() || c.is_uppercase());
+            let is_setting = written.len() < 8 || (written.len() < 16 && is_word);
+            for value in [written, &written.replace("\\n", "\n").replace("\\\"", "\"")] {
+                if SECRET_NAME.is_match(name) {
                     self.add(value);
-                    self.add(&value.replace("\\n", "\n").replace("\\\"", "\""));
+                } else if !is_setting && written.parse::<std::net::IpAddr>().is_err() {
+                    self.add_lines(value, looks_random);
                 }
             }
-            rest = next;
         }
+    }
+
+    pub fn never_committed(&self) -> impl Iterator<Item = &str> {
+        self.telling.iter().map(String::as_str)
     }
 
     /// Whether a variable must be kept from agents and gates.
@@ -177,4 +183,40 @@ impl Secrets {
         }
         (masked + &text[done..]).into()
     }
+}
+
+/// False for `postgres`, `DISABLED` or `604800`, whatever the variable that holds them is called.
+fn is_no_word(value: &str) -> bool {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([A-Z]?[a-z]{1,11}|[A-Z]{1,11}|[0-9]{1,11})$"));
+    !WORD.is_match(value)
+}
+
+/// True for a key or an address with a password, and false for a plain address, a name or a version.
+fn looks_random(value: &str) -> bool {
+    let is_mixed = |run: &str| run.len() >= 10 && run.chars().skip(1).any(|c| c.is_ascii_digit() || c.is_uppercase());
+    let has_shape = SHAPES.is_match(value) && !value.starts_with("-----");
+    has_shape || value.split(|c: char| !c.is_alphanumeric()).any(is_mixed)
+}
+
+/// The names and values in a `.env` file.
+fn assignments(mut rest: &str) -> Vec<(&str, &str)> {
+    let mut found = Vec::new();
+    while !rest.is_empty() {
+        let (line, mut next) = rest.split_once('\n').unwrap_or((rest, ""));
+        if let Some((name, written)) = line.split_once('=').filter(|_| !line.trim_start().starts_with('#')) {
+            let written = written.trim_start();
+            let mut value = written.split(" #").next().unwrap_or_default().trim();
+            // A quoted value may run over several lines.
+            if let Some(quote) = written.chars().next().filter(|c| "\"'`".contains(*c)) {
+                let inside = &rest[line.len() - written.len() + 1..];
+                let closes = |&(at, _): &(usize, &str)| !inside[..at].ends_with('\\');
+                if let Some((end, _)) = inside.match_indices(quote).find(closes) {
+                    (value, next) = (&inside[..end], &inside[end + 1..]);
+                }
+            }
+            found.push((name.split_whitespace().last().unwrap_or_default(), value));
+        }
+        rest = next;
+    }
+    found
 }

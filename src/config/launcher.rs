@@ -62,7 +62,8 @@ pub struct Launcher {
     pub template: Option<String>,
     /// Kubernetes: how long a finished Job and its log are kept. Default: 10m.
     pub keep: Option<Span>,
-    /// Command: starts a worker. It may use `{args}`, `{name}`, `{slot}`, `{card}`, `{run}` and `{stage}`.
+    /// Command: starts a worker. It may use `{args}`, `{name}`, `{slot}`, `{card}`, `{run}` and `{stage}`. It is repeated
+    /// if `limits.heartbeat_timeout` passes with no claim and `list` does not show the worker.
     pub command: Vec<String>,
     /// Command: prints the `{name}` of each worker that is waiting or running, amid any other text.
     pub list: Vec<String>,

@@ -58,7 +58,7 @@ pub(super) struct ProjectTable {
     spec_ref: Option<String>,
     /// Cost estimates and caps. Default: `sonnet`.
     profile: Option<Profile>,
-    /// Default: the repository's default branch.
+    /// The branch that cards start from. Default: the remote's default branch, `main`, `master`, or the only one.
     base: Option<String>,
     /// Where finished work goes. Default: `branch`.
     land: Option<Land>,
@@ -66,11 +66,11 @@ pub(super) struct ProjectTable {
     remote: Option<String>,
     /// For new codes. Default: that of the project's cards, or else its name.
     prefix: Option<String>,
-    /// Paths that any card may change, such as lockfiles.
+    /// Paths that any card may change, such as generated files. Default: the usual lockfiles.
     shared_files: Option<Vec<String>>,
-    /// Files that every prompt carries.
+    /// Files that every prompt carries. Default: `AGENTS.md`, `CLAUDE.md`, `CONTRIBUTING.md` and the spec.
     context: Option<Vec<String>>,
-    /// A folder of prompt templates that replace the built-in ones.
+    /// A folder of prompt templates that replace the built-in ones. Default: `.sweepboard/prompts`.
     prompts: Option<PathBuf>,
 }
 

@@ -23,6 +23,13 @@ pub struct Gates {
     pub concurrency: Option<usize>,
 }
 
+impl Gates {
+    /// Those that are configured.
+    pub fn commands(&self) -> Vec<String> {
+        [&self.lint, &self.test, &self.coverage].into_iter().flatten().cloned().collect()
+    }
+}
+
 impl Default for Gates {
     fn default() -> Self {
         Self { lint: None, test: None, coverage: None, timeout: Span::minutes(30), concurrency: None }
@@ -36,7 +43,7 @@ pub struct Worktree {
     pub root: Option<PathBuf>,
     /// A shell command that prepares a new worktree, such as `npm ci`. What it makes is never committed.
     pub setup: Option<String>,
-    /// Set-up runs again when one of these files changes. Default: the usual manifests and lockfiles.
+    /// Set-up runs again when one of these files changes. Default: the usual manifests and lockfiles. Submodules always count.
     pub setup_inputs: Option<Vec<String>>,
     /// Untracked files and folders to copy from your checkout, such as `.env`. They are never committed.
     pub copy: Vec<String>,

@@ -5,11 +5,12 @@ mod output;
 mod watchdog;
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
@@ -71,7 +72,6 @@ pub struct Finished {
     pub end: End,
     /// Stdout and stderr together, masked: the first 16 kB and the last 48 kB.
     pub output: String,
-    pub took: Duration,
 }
 
 impl Finished {
@@ -91,6 +91,8 @@ pub struct Job<'a> {
     pub env: Vec<(String, String)>,
     /// Output is added to this file, which is made if need be.
     pub log: Option<&'a Path>,
+    /// A locked file, which stays locked until the whole tree is gone, even if this process is killed.
+    pub lock: Option<&'a File>,
     /// Counts only time awake.
     pub timeout: Option<Duration>,
     pub cancel: Cancel,
@@ -101,7 +103,7 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn argv(program: impl Into<OsString>, args: Vec<String>, dir: &'a Path, secrets: &'a Secrets) -> Self {
         let (program, env, cancel) = (program.into(), Vec::new(), Cancel::new());
-        Self { program, args, dir, secrets, stdin: "", env, log: None, timeout: None, cancel, heard: None }
+        Self { program, args, dir, secrets, stdin: "", env, log: None, lock: None, timeout: None, cancel, heard: None }
     }
 
     pub fn shell(line: &str, dir: &'a Path, secrets: &'a Secrets) -> Self {
@@ -116,14 +118,13 @@ impl<'a> Job<'a> {
 
     /// [`Job::run`], showing each line to `on_line` as it comes.
     pub async fn stream(self, on_line: impl FnMut(Line)) -> Result<Finished> {
-        let started = Instant::now();
-        let finished = |end, output| Ok(Finished { end, output, took: started.elapsed() });
+        let finished = |end, output| Ok(Finished { end, output });
         if self.cancel.is_cancelled() {
             return finished(End::Cancelled, String::new());
         }
         std::fs::metadata(self.dir).map_err(|cause| Error::io("work in", self.dir, cause))?;
         let mut output = Output::open(self.log, self.secrets, on_line)?;
-        let mut watchdog = Watchdog::start().map_err(|cause| Error::io("run", Path::new("/bin/sh"), cause))?;
+        let mut watchdog = Watchdog::start(self.lock).map_err(|cause| Error::io("run", Path::new("/bin/sh"), cause))?;
         let mut child = match watchdog.spawn(&mut self.command()).await {
             Ok(child) => child,
             Err(cause) => {

@@ -1,5 +1,6 @@
 //! A small `sh` process beside each job, which ends the job's tree. It outlives a worker that is killed.
 
+use std::fs::File;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -11,28 +12,32 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Dropping it ends the tree too, without waiting.
 pub struct Watchdog {
-    id: String,
+    id: u64,
     process: Child,
 }
 
 impl Watchdog {
-    pub fn start() -> std::io::Result<Self> {
-        Self::listing_with(if cfg!(target_os = "linux") { "proc" } else { "ps" })
+    pub fn start(lock: Option<&File>) -> std::io::Result<Self> {
+        Self::listing_with(if cfg!(target_os = "linux") { "proc" } else { "ps" }, lock)
     }
 
-    fn listing_with(source: &str) -> std::io::Result<Self> {
-        let id = format!("{:08X}{:016X}", std::process::id(), fastrand::u64(..));
+    fn listing_with(source: &str, lock: Option<&File>) -> std::io::Result<Self> {
+        let id = fastrand::u64(1 << 40..1 << 62);
         let path = format!("/usr/bin:/bin:{}", std::env::var("PATH").unwrap_or_default());
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", SCRIPT, "sweepboard-watchdog", &id, source]).current_dir("/");
+        command.args(["-c", SCRIPT, "sweepboard-watchdog", &id.to_string(), source]).current_dir("/");
         command.env_clear().env("PATH", path).env("LC_ALL", "C");
         // In a group of its own, it is spared when the worker's whole group is killed.
-        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        command.process_group(0).stdin(Stdio::piped()).stderr(Stdio::null());
+        // It prints nothing, and only holds the file open.
+        command.stdout(lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
         Ok(Self { id, process: command.spawn()? })
     }
 
     /// Starts `command` in a group of its own, with a variable that marks even those descendants that leave it.
     pub async fn spawn(&mut self, command: &mut Command) -> std::io::Result<Child> {
+        #[cfg(target_os = "linux")]
+        brand(command, self.id);
         let child = command.env(format!("SWEEPBOARD_JOB_{}", self.id), "1").process_group(0).spawn()?;
         self.tell(&child.id().map(|group| group.to_string()).unwrap_or_default()).await;
         Ok(child)
@@ -52,6 +57,22 @@ impl Watchdog {
     }
 }
 
+/// Marks even the descendants that clear their environment. Linux has not enforced the limit on file locks since 2.4,
+/// but still hands it down and shows it in `/proc`. Unlike a subreaper, it tells one job's orphans from another's.
+#[cfg(target_os = "linux")]
+fn brand(command: &mut Command, id: u64) {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = Rlimit { current: Some(id), ..getrlimit(Resource::Locks) };
+    // SAFETY: between fork and exec this makes one system call, and allocates nothing.
+    unsafe {
+        command.pre_exec(move || {
+            // Under a lower hard limit, the other marks must do.
+            let _ = setrlimit(Resource::Locks, limit);
+            Ok(())
+        });
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use tokio::io::AsyncReadExt;
@@ -61,7 +82,7 @@ mod tests {
     /// The way of macOS, which Linux can try too.
     #[tokio::test]
     async fn ps_finds_an_orphan_that_left_the_session() {
-        let mut watchdog = Watchdog::listing_with("ps").unwrap();
+        let mut watchdog = Watchdog::listing_with("ps", None).unwrap();
         let mut command = Command::new("perl");
         command
             .args(["-e", "use POSIX; exit if fork; setsid(); syswrite STDOUT, '!'; sleep 600"])

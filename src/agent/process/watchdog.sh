@@ -5,10 +5,11 @@ trap '' HUP INT TERM
 id=$1 source=$2 known=
 read -r group && read -r _
 
-# Prints `pid parent group state` for each process, and `pid` alone for each that has the job's mark in its environment.
+# Prints `pid parent group state` for each process, and `pid` alone for each that has one of the job's marks.
 processes() {
     if [ "$source" = proc ]; then
-        grep -ls "SWEEPBOARD_JOB_$id=" /proc/[0-9]*/environ | awk -F/ '{ print $3 }'
+        grep -ls -e "SWEEPBOARD_JOB_$id=" -e "^Max file locks  *$id " /proc/[0-9]*/environ /proc/[0-9]*/limits |
+            awk -F/ '{ print $3 }'
         cat /proc/[0-9]*/stat | awk '{ pid = $1; if (sub(/.*\) /, "")) print pid, $2, $3, $1 }'
     else
         ps axeww -o pid= -o ppid= -o pgid= -o stat= -o command= |

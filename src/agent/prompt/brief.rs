@@ -80,8 +80,6 @@ impl<'a> Brief<'a> {
         let card = self.card;
         let reviewing = self.role == Role::Review;
         let shown = |kind| newest(card, kind).map(|comment| data(&words(comment), COMMENT));
-        let gates = self.gates;
-        let gates: Vec<&String> = [&gates.lint, &gates.test, &gates.coverage].into_iter().flatten().collect();
         Ok(json!({
             "code": card.label(),
             "card": data(&format!("{}\n\n{}", card.title(), card.description()), CARD),
@@ -94,7 +92,7 @@ impl<'a> Brief<'a> {
             "learnings": self.learnings(),
             "files": self.context(),
             "domain": self.domain(),
-            "gates": gates,
+            "gates": self.gates.commands(),
             "notes": self.notes.iter().take(8).map(|note| data(note, COMMENT)).collect::<Vec<_>>(),
             "diff": data(&diff::fit(self.diff, DIFF), DIFF + 1024),
             "diff_is_cut": self.diff.len() > DIFF,

@@ -98,6 +98,11 @@ impl Transcript {
             self.complaint.clear();
             self.replied = true;
         }
+        let is_tool = item.is_object() && !["agent_message", "reasoning", "error"].contains(&word(&item["type"]));
+        if is_tool && event["type"] == "item.completed" {
+            self.tally.call(word(&item["command"]));
+            self.tally.result(word(&item["aggregated_output"]));
+        }
         match (word(&event["type"]), word(&item["type"])) {
             ("item.completed", "agent_message") => {
                 self.said.clear();
@@ -129,8 +134,14 @@ impl Transcript {
             "init" => self.model = word(&event["model"]).to_owned(),
             // The user's message is our prompt, which must never be read as the answer.
             "message" if event["role"] == "assistant" => self.said.push(word(&event["content"])),
-            "tool_use" => self.said.clear(),
-            "tool_result" if event["status"] == "error" => self.failures.push(word(&error["message"]).to_owned()),
+            "tool_use" => {
+                self.tally.call(&format!("{}{}", self.said.get(), event["parameters"]));
+                self.said.clear();
+            }
+            "tool_result" => {
+                self.tally.result(word(&event["output"]));
+                self.failures.extend((event["status"] == "error").then(|| word(&error["message"]).to_owned()));
+            }
             "error" => self.complain(word(&event["message"])),
             "result" => {
                 self.succeeded = event["status"] == "success";

@@ -4,6 +4,7 @@
 mod events;
 mod price;
 mod story;
+mod tally;
 mod trouble;
 
 use serde_json::Value;
@@ -15,6 +16,7 @@ use super::{Why, last_object};
 use crate::config::{Agent, Preset, Prices};
 use crate::protocol::{Money, Time, text};
 use price::Tokens;
+use tally::Tally;
 
 /// The answer must lie within this many bytes of the end of what the agent says.
 pub const MAX_ANSWER: usize = 4 << 20;
@@ -37,6 +39,8 @@ pub struct Transcript {
     replied: bool,
     dollars: Option<Money>,
     tokens: Tokens,
+    /// Stands in for `tokens` until they are reported.
+    tally: Tally,
     message: Message,
     /// The CLI's own words on what went wrong, never the model's or a tool's.
     complaint: String,
@@ -67,6 +71,7 @@ impl Transcript {
             replied: false,
             dollars: None,
             tokens: Tokens::default(),
+            tally: Tally::default(),
             message: Message::default(),
             complaint: String::new(),
             trouble: None,
@@ -74,6 +79,12 @@ impl Transcript {
             failures: Vec::new(),
             story: story::Story::default(),
         }
+    }
+
+    /// The prompt is paid for too, so an estimate of the cost needs it.
+    #[must_use]
+    pub fn prompted(self, prompt: &str) -> Self {
+        Self { tally: Tally::new(prompt), ..self }
     }
 
     /// Takes a line of stdout.
@@ -134,12 +145,13 @@ impl Transcript {
         }
     }
 
-    /// The cost so far, where it is known. Only a `command` agent is believed when it says zero.
+    /// The cost so far, where it is known or can be estimated. Only a `command` agent is believed when it says zero.
     pub fn cost(&self) -> Option<Money> {
         let Some(preset) = self.preset else { return self.dollars };
         let prices = self.prices.unwrap_or_else(|| price::guess(preset, &self.model));
-        let paid = |cost: &Money| *cost > Money::ZERO;
-        self.dollars.filter(paid).or((self.tokens + self.message.tokens).cost(prices).filter(paid))
+        let best_first =
+            [self.dollars, (self.tokens + self.message.tokens).cost(prices), self.tally.tokens.cost(prices)];
+        best_first.into_iter().flatten().find(|&cost| cost > Money::ZERO)
     }
 
     /// Whether its events show that the model never replied. What a `command` did can't be told.

@@ -33,7 +33,7 @@ impl Tokens {
     }
 }
 
-/// Round figures for a family of models. An unknown model is taken for a large one.
+/// Round figures for a family of models, in cents a million, and no maker's price list. An unknown model is taken for a large one.
 pub fn guess(preset: Preset, model: &str) -> Prices {
     let is = |family: &str| model.split(|c: char| !c.is_alphabetic()).any(|word| word.eq_ignore_ascii_case(family));
     let (input, output) = match preset {

@@ -74,7 +74,7 @@ async fn refusals_are_told_apart_and_are_free_only_before_the_model_has_replied(
             _ => json!({"type": "tool_use"}),
         };
         let asked = cli(preset, "", &format!("{reply}\n{}", recorded(name)), &format!("exit {exit}")).build().await;
-        assert_eq!((why(&asked.outcome), asked.cost), (Some(expected), None), "{name}: {asked:?}");
+        assert!(why(&asked.outcome) == Some(expected) && asked.cost != Some(Money::ZERO), "{name}: {asked:?}");
     }
     for name in ["claude-overflow", "codex-overflow", "gemini-overflow"] {
         assert_eq!(replay(name, "", 1).await.outcome, Outcome::Overflow, "{name}");
@@ -108,6 +108,18 @@ async fn claude_is_priced_in_mid_run_and_each_message_counts_once() {
     let asked: Asked<Answer> =
         Ask { budget: Some(Money::cents(100)), ..bench.ask(Role::Build) }.answer().await.unwrap();
     assert_eq!((asked.outcome, asked.cost), (Outcome::OverBudget, Some(Money::cents(150))));
+}
+
+#[tokio::test]
+async fn a_cli_that_counts_tokens_only_at_its_end_is_stopped_by_an_estimate() {
+    for preset in ["codex", "gemini"] {
+        let events = recorded(&format!("{preset}-build"));
+        let steps: Vec<&str> = events.lines().filter(|line| line.contains("check.sh")).collect();
+        let bench = cli(preset, "", &(steps.join("\n") + "\n"), "while sleep 0.01; do cat events; done");
+        let budget = Some(Money::cents(100));
+        let asked: Asked<Answer> = Ask { budget, ..bench.ask(Role::Build) }.answer().await.unwrap();
+        assert!(asked.outcome == Outcome::OverBudget && asked.cost > budget, "{preset}: {asked:?}");
+    }
 }
 
 #[tokio::test]

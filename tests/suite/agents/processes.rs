@@ -173,3 +173,13 @@ async fn a_missing_program_and_a_missing_folder_are_told_apart() {
     assert!(error.message.starts_with("cannot work in "), "{error}");
     assert_eq!(run(&sandbox, "kill -9 $$").await.end, End::Killed(9));
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn an_orphan_that_left_the_session_and_cleared_its_environment_is_ended_too() {
+    let sandbox = Sandbox::empty();
+    let escape =
+        r#"(env -i PATH="$PATH" perl -e 'use POSIX; setsid(); exec @ARGV' sh -c 'echo $$ > pids; exec sleep 600' &)"#;
+    assert!(run(&sandbox, &format!("{escape}; until [ -s pids ]; do sleep 0.05; done")).await.passed());
+    assert_eq!(alive(&sandbox), [""; 0]);
+}

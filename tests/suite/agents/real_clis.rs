@@ -206,6 +206,13 @@ async fn knows_a_missing_key(preset: Preset) {
     assert!(matches!(&outcome, Outcome::Unavailable(unavailable) if unavailable.why == Why::Login), "{outcome:?}");
 }
 
+async fn stops_near_its_budget(preset: Preset) {
+    let (rig, budget) = (Rig::new(preset, "spending").await, Money::cents(30));
+    let moves = (0..200).map(|step| Move::Shell(format!("sh check.sh {step}"))).chain([pass()]).collect();
+    let asked = rig.play(Role::Build, moves, budget).await;
+    assert!(asked.outcome == Outcome::OverBudget && asked.cost < Some(budget + budget), "{asked:?}");
+}
+
 macro_rules! for_each_preset {
     ($($name:ident: $check:ident($preset:ident),)*) => {$(
         #[tokio::test]
@@ -226,6 +233,8 @@ for_each_preset! {
     claude_leaves_nothing_behind: leaves_nothing_behind(Claude),
     codex_leaves_nothing_behind: leaves_nothing_behind(Codex),
     gemini_leaves_nothing_behind: leaves_nothing_behind(Gemini),
+    codex_stops_near_its_budget: stops_near_its_budget(Codex),
+    gemini_stops_near_its_budget: stops_near_its_budget(Gemini),
     claude_knows_refusals: knows_refusals(Claude),
     codex_knows_refusals: knows_refusals(Codex),
     gemini_knows_refusals: knows_refusals(Gemini),

@@ -45,3 +45,15 @@ fn an_env_file_masks_its_values_however_it_was_saved() {
         assert_eq!(masked, "development, 127.0.0.1, ***, ***, ***, ***");
     }
 }
+
+#[test]
+fn only_a_value_that_cannot_be_there_by_chance_is_kept_out_of_commits() {
+    let mut secrets = Secrets::default();
+    secrets.add_variable("SIGNING_KEY", "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADAN\n-----END PRIVATE KEY-----");
+    secrets.add_env_file(
+        b"DB_PASS=hunter2\nPG_PASSWORD=postgres\nTOKEN_TTL=604800\nSALT=qwErtyuiop\nMODEL=claude-sonnet-4-5\n\
+          DB=postgres://ann:pw@db/shop\nCACHE=redis://localhost:6379",
+    );
+    let kept_out: Vec<&str> = secrets.never_committed().collect();
+    assert_eq!(kept_out, ["MIIEvQIBADAN", "hunter2", "postgres://ann:pw@db/shop", "qwErtyuiop"]);
+}
