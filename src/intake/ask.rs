@@ -78,6 +78,8 @@ impl Request<'_> {
         let (site, secrets) = (self.site, Secrets::of(self.site.config)?);
         self.refuse_early()?;
         let agent = planner(site.config, self.agent)?;
+        let replica = crate::worker::Replica::for_agent(site.config, agent, &site.settings.repo).await?;
+        let folder = replica.as_ref().map_or(&site.settings.repo, |replica| &replica.folder);
         let (mut cost, mut last, mut correction) = (Money::ZERO, None::<(Plan, Review)>, Value::Null);
         for _ in 0..=CORRECTIONS {
             progress(&match &last {
@@ -87,7 +89,7 @@ impl Request<'_> {
                 }
             });
             let prompt = prompt::render(&site.settings, "plan.md", TEMPLATE, self.values(&correction))?;
-            let mut ask = Ask::new(site.config, agent, Role::Plan, &site.settings.repo, &prompt, &secrets);
+            let mut ask = Ask::new(site.config, agent, Role::Plan, folder, &prompt, &secrets);
             (ask.budget, ask.estimate) = (Some(self.budget - cost), site.settings.profile.estimate(Stage::Build));
             let asked = ask.answer::<Proposal>().await?;
             cost += asked.cost.unwrap_or(ask.estimate);

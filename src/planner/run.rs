@@ -136,8 +136,9 @@ impl News {
             let of_people = thread::after(comments, header.heard.as_ref().or(header.read.as_ref()));
             (thread::after(comments, header.read.as_ref()), of_people)
         };
-        // A prompt-only worker may have cleared its own slot.
-        let live = (header.slot.is_some() || header.is_first_sight()).then_some(news.top_run);
+        // A prompt-only worker may have cleared its own slot, and a pull request's verdict comes with no slot held.
+        let is_open = header.slot.is_some() || header.is_first_sight() || header.waiting == Some(Waiting::PullRequest);
+        let live = is_open.then_some(news.top_run);
         let counts = |said: &Said| said.run().is_none_or(|run| Some(run) == live);
         Said::all(of_run).filter(|said| counts(said) && !said.is_notice()).for_each(|said| news.run.hear(&said, now));
         news.orders = Orders::read(card, header, Said::all(of_people).filter(counts).collect());

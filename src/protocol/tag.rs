@@ -32,7 +32,7 @@ words! {
         IntegrateStarted = "INTEGRATE:STARTED",
         IntegratePass = "INTEGRATE:PASS",
         IntegrateFail = "INTEGRATE:FAIL",
-        /// A pull request is open. The card waits with no slot for a later pass or fail that has no `[RUN:n]`.
+        /// A pull request is open. The card waits with no slot for a later pass or fail, of this run or of none.
         IntegrateWaiting = "INTEGRATE:WAITING",
         IntegrateRevertFailed = "INTEGRATE:REVERT_FAILED",
         ContextOverflow = "CONTEXT:OVERFLOW",

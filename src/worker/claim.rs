@@ -1,4 +1,10 @@
 //! A worker's hold on one run: the claim, its heartbeat, and watching the board for reasons to stop.
+//!
+//! The claim is one comment, which is then edited as the heartbeat. The oldest claim on a run wins.
+//!
+//! ```text
+//! [BUILD:STARTED] [RUN:2] [WORKER:laptop-4711-9c2e] [HEARTBEAT 2027-01-02T10:00:00Z] [COST:~$0.18]
+//! ```
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;

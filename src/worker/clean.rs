@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::git::{Repo, Worktree};
-use super::home::{CardName, Home};
+use super::home::{CardName, Home, age};
 use super::landing::Record;
 use crate::agent::Cancel;
 use crate::board::Board;
@@ -54,11 +54,7 @@ pub async fn clean(config: &Config, board: &dyn Board, projects: &[Project]) -> 
         let home = Home::of(config)?;
         for card in cards_under(&home.all_logs(), &project.name).into_iter().filter(|card| !open.contains_key(card)) {
             let folder = home.logs(&card);
-            if folder
-                .metadata()
-                .and_then(|folder| folder.modified())
-                .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > LOGS_LAST))
-            {
+            if age(&folder).is_some_and(|age| age > LOGS_LAST) {
                 std::fs::remove_dir_all(&folder).map_err(|cause| Error::io("remove", &folder, cause))?;
                 cleaned.logs.push(card);
             }
@@ -78,16 +74,19 @@ impl Cleaned {
     /// A card that is still open keeps its worktree along with its work, since a person may be busy in it.
     async fn card(&mut self, repo: &Repo, card: &CardName, is_open: bool) -> Result<()> {
         let branch = card.branch();
+        let mut stranded = None;
         if Worktree::is_idle(repo, Some(card)) {
             // Opening it commits what is in it.
-            Worktree::of_card(repo, card, &[], &Cancel::new()).await?;
+            stranded = Worktree::of_card(repo, card, &[], &Cancel::new()).await?.stranded;
         }
         let tip = repo.local_tip(&branch).await?;
         let unmerged = match &tip {
             Some(tip) => !is_merged(repo, card, tip).await?,
             None => false,
         };
-        if !(unmerged && is_open) && Worktree::remove_idle(repo, Some(card)).await? {
+        let stays = is_open && (unmerged || stranded.is_some());
+        self.unmerged.extend(stranded.map(|stranded| stranded.branch));
+        if !stays && Worktree::remove_idle(repo, Some(card)).await? {
             self.worktrees.push(card.clone());
         }
         if unmerged {

@@ -1,10 +1,10 @@
-//! A sweep with what workers add to it: news of pull requests before, and launches after.
+//! A sweep with what workers add to it: news of killed workers and pull requests before, and launches after.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::home::{Home, Lock};
-use super::{Pace, launch, pulls};
+use super::home::{Home, Lock, age};
+use super::{Pace, killed, launch, pulls};
 use crate::board::Board;
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -32,7 +32,12 @@ pub async fn sweep(config: &Arc<Config>, board: &dyn Board, options: Options) ->
 }
 
 pub(super) async fn cycle(config: &Arc<Config>, board: &dyn Board, options: Options, extras: Extras) -> Result<Report> {
-    let_sleepers_wake(config, Pace::of(config, board)).await;
+    if let Some(home) = Home::of(config).ok().filter(|_| !config.agents.is_empty()) {
+        let_sleepers_wake(config, &home, Pace::of(config, board)).await;
+        if !options.dry_run {
+            killed::report(config, board, &home).await;
+        }
+    }
     let mut report = sweep::sweep(config, board, options).await?;
     if report.skipped || config.agents.is_empty() {
         return Ok(report);
@@ -77,12 +82,9 @@ fn joined(mut first: Report, second: Report) -> Report {
 }
 
 /// After a laptop's sleep, cron may wake before the workers. One that is alive here gets a moment to show it.
-async fn let_sleepers_wake(config: &Config, pace: Pace) {
-    let Some(home) = Home::of(config).ok().filter(|_| !config.agents.is_empty()) else { return };
-    let is_overdue = |&slot| {
-        let age = home.busy(slot).metadata().and_then(|lock| lock.modified()).ok().and_then(|at| at.elapsed().ok());
-        age.is_some_and(|age| age > pace.heartbeat * 3) && Lock::is_held(&home.busy(slot))
-    };
+async fn let_sleepers_wake(config: &Config, home: &Home, pace: Pace) {
+    let is_overdue =
+        |&slot| age(&home.busy(slot)).is_some_and(|age| age > pace.heartbeat * 3) && Lock::is_held(&home.busy(slot));
     let started = Instant::now();
     while config.slots.keys().any(is_overdue) && started.elapsed() < WAKING + pace.look {
         tokio::time::sleep(Duration::from_millis(50)).await;

@@ -56,7 +56,13 @@ impl Check {
     }
 
     pub fn name(&self) -> &'static str {
-        ["set-up command", "lint gate", "test gate", "coverage gate", "verification command"][self.kind as usize]
+        match self.kind {
+            Kind::Setup => "set-up command",
+            Kind::Lint => "lint gate",
+            Kind::Test => "test gate",
+            Kind::Coverage => "coverage gate",
+            Kind::Verification => "verification command",
+        }
     }
 }
 
@@ -156,10 +162,8 @@ impl Checker<'_> {
         }
         let repo = &worktree.repo.clone();
         if worktree.is_targets() {
-            return self
-                .blame_target(worktree, &repo.target_tip().await?, &failure.check)
-                .await
-                .map(|()| Some(failure));
+            self.blame_target(worktree, &repo.target_tip().await?, &failure.check).await?;
+            return Ok(Some(failure));
         }
         let target = newest_target(repo, self).await?;
         self.blame_target(&mut self.target_worktree(repo).await?, &target, &failure.check).await?;
@@ -194,7 +198,7 @@ impl Checker<'_> {
         checks: &[Check],
     ) -> Result<Option<Failure>> {
         if let Some(setup) = Check::new(Kind::Setup, self.config.worktree.setup.as_ref())
-            && self.needs_setup(worktree, commit).await
+            && self.needs_setup(worktree, commit).await?
         {
             if let Some(failure) = self.run(worktree, commit, &setup).await? {
                 return Ok(Some(failure));
@@ -209,27 +213,33 @@ impl Checker<'_> {
         Ok(None)
     }
 
-    async fn needs_setup(&self, worktree: &Worktree, commit: &str) -> bool {
-        let Some(last) = worktree.set_up_on() else { return true };
-        let Ok(changed) = worktree.repo.git.changed(&[last, commit]).await else { return true };
-        let inputs: Vec<String> = match &self.config.worktree.setup_inputs {
+    async fn needs_setup(&self, worktree: &Worktree, commit: &str) -> Result<bool> {
+        let Some(last) = worktree.set_up_on() else { return Ok(true) };
+        let Ok(changed) = worktree.repo.git.changed(&[last, commit]).await else { return Ok(true) };
+        let mut inputs: Vec<String> = match &self.config.worktree.setup_inputs {
             Some(own) => own.iter().map(|input| format!("{}{input}", worktree.repo.prefix)).collect(),
             None => MANIFESTS.iter().chain(LOCKFILES).map(|&input| input.to_owned()).collect(),
         };
-        changed.iter().any(|path| inputs.iter().any(|input| paths::covers(input, path)))
+        // Set-up is what checks submodules out, so it must follow them.
+        inputs.extend(worktree.submodule_paths().await?.into_iter().chain([".gitmodules".to_owned()]));
+        Ok(changed.iter().any(|path| inputs.iter().any(|input| paths::covers(input, path))))
     }
 
-    /// A check that fails is run once more, since it may be flaky. Each try starts from `commit`, since a check that
-    /// mends files, as formatters and snapshot tests do, would else pass on code that is not the code that lands.
+    /// A check that fails is run once more, and alone: it may be flaky, or share a port or a database with another.
+    /// Each try starts from `commit`, since a check that mends files, as formatters and snapshot tests do, would else
+    /// pass on code that is not the code that lands.
     async fn run(&self, worktree: &mut Worktree, commit: &str, check: &Check) -> Result<Option<Failure>> {
-        let _place = Lock::take_any(&self.places()?, &self.cancel).await?;
-        let mut failure = None;
+        let mut failure: Option<Failure> = None;
         for _ in 0..2 {
+            // One that hangs would hold up every other.
+            let alone = failure.as_ref().is_some_and(|first| first.end != End::TimedOut);
+            let _turn = self.turn(alone).await?;
             worktree.scratch(commit).await?;
             self.note(&format!("Running the {}: {}", check.name(), check.command));
             let job = Job::shell(&check.command, worktree.folder(), &self.secrets);
-            let timeout = Some(worktree.repo.gates.timeout.duration());
-            let finished = Job { log: Some(&self.log), timeout, cancel: self.cancel.clone(), ..job }.run().await?;
+            let (timeout, lock) = (Some(worktree.repo.gates.timeout.duration()), Some(worktree.lock()));
+            let finished =
+                Job { log: Some(&self.log), timeout, lock, cancel: self.cancel.clone(), ..job }.run().await?;
             if finished.end == End::Cancelled {
                 return Err(stopped());
             } else if finished.passed() {
@@ -241,12 +251,18 @@ impl Checker<'_> {
         Ok(failure)
     }
 
-    /// A lock for each check that may run at once on this machine.
-    fn places(&self) -> Result<Vec<PathBuf>> {
+    /// There is a lock for each check that may run at once on this machine. Takes one, or to be `alone`, all.
+    async fn turn(&self, alone: bool) -> Result<Vec<Lock>> {
         let half_the_cores = || std::thread::available_parallelism().map_or(2, |cores| (cores.get() / 2).max(2));
         let count = self.config.gates.concurrency.unwrap_or_else(half_the_cores).min(self.config.slots.len());
         let home = Home::of(self.config)?;
-        Ok((0..count).map(|place| home.lock(format_args!("gate-{place}"))).collect())
+        let places: Vec<PathBuf> = (0..count).map(|place| home.lock(format_args!("gate-{place}"))).collect();
+        let mut taken = Vec::new();
+        // Always in the same order, so that no two wait for each other.
+        for choices in places.chunks(if alone { 1 } else { count.max(1) }) {
+            taken.push(Lock::take_any(choices, &self.cancel).await?);
+        }
+        Ok(taken)
     }
 }
 

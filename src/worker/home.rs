@@ -116,6 +116,11 @@ pub fn make_parent(path: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|cause| Error::io("make", folder, cause))
 }
 
+/// How long ago the file was last changed.
+pub fn age(path: &Path) -> Option<Duration> {
+    path.metadata().and_then(|file| file.modified()).ok()?.elapsed().ok()
+}
+
 pub fn append_to(path: &Path) -> Result<File> {
     make_parent(path)?;
     File::options().create(true).append(true).open(path).map_err(|cause| Error::io("open", path, cause))
@@ -159,6 +164,10 @@ impl Lock {
 
     pub fn is_held(path: &Path) -> bool {
         File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn file(&self) -> &File {
+        &self.0
     }
 
     /// A child process that is given this file holds the lock for as long as it lives.

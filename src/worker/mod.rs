@@ -12,6 +12,7 @@ mod event;
 pub(crate) mod gates;
 pub(crate) mod git;
 mod home;
+mod killed;
 mod landing;
 pub mod launch;
 mod meter;
@@ -30,7 +31,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 pub use cycle::sweep;
 pub use event::{Ending, Event, What};
-pub use git::{Git, LANDED};
+pub use git::{Git, LANDED, Replica};
 pub use home::{CardName, Home};
 pub use landing::to_merge;
 

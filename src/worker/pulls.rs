@@ -44,9 +44,9 @@ fn repository_in(url: &str) -> Option<String> {
 
 /// The repository and number of the pull request that `card` waits for, unless its fate is already posted.
 fn awaited(card: &Card) -> Option<(String, u64)> {
-    card.header().filter(|header| header.waiting == Some(Waiting::PullRequest))?;
+    let run = TagKind::Run.with(card.header().filter(|header| header.waiting == Some(Waiting::PullRequest))?.run);
     let endings = [TagKind::IntegrateWaiting, TagKind::IntegratePass, TagKind::IntegrateFail, TagKind::BuildBlocked];
-    let newest = posted(card, &endings).next()?;
+    let newest = posted(card, &endings).find(|tags| tags.iter().all(|tag| tag.kind != TagKind::Run || *tag == run))?;
     let url = &newest.iter().find(|tag| tag.kind == TagKind::IntegrateWaiting)?.text;
     let (repository, number) = url.trim().rsplit_once("/pull/")?;
     Some((repository_in(repository)?, number.parse().ok()?))
@@ -109,8 +109,12 @@ async fn tell(config: &Config, board: &dyn Board, waiter: &Waiter, pull: &Pull) 
     let _turn = Lock::take(&Home::of(config)?.lock("pulls")).await?;
     let card = board.read(&waiter.project, &waiter.card, Back::Whole).await?;
     let Some(card) = card.filter(|card| awaited(card).is_some() && is_current(card, pull)) else { return Ok(false) };
+    // Two machines can still both get here. With the run's number, the second verdict counts for nothing.
+    let run = card.header().map(|header| TagKind::Run.with(header.run));
     let prose = Secrets::from_env().mask(&verdict.prose).into_owned();
-    board.edit(&waiter.project, &card, Edit::Comment(tag::comment(verdict.tags, &prose))).await?;
+    board
+        .edit(&waiter.project, &card, Edit::Comment(tag::comment(verdict.tags.into_iter().chain(run), &prose)))
+        .await?;
     if matches!(pull.state, PullState::Merged(_)) {
         // `clean` gets whatever this misses.
         let _ = clean::after_merge(config, &waiter.project_name, &card, &pull.head).await;

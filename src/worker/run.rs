@@ -7,7 +7,7 @@ use super::git::Sha;
 use super::home::Lock;
 use super::stages::{Reading, Work};
 use super::verdict::Verdict;
-use super::{Ending, What, Worker};
+use super::{Ending, What, Worker, killed};
 use crate::agent::Cancel;
 use crate::error::{Error, Result};
 use crate::model::{Back, Card, Edit, Scope, Want};
@@ -28,6 +28,7 @@ impl Worker {
         };
         self.show_awake();
         let Some(claim) = Claim::take(self, run).await? else { return Ok(false) };
+        killed::note(&self.home, run);
         self.tell(run, What::Started { title: claim.title() });
         let (started, done) = (Instant::now(), Cancel::new());
         let attempts = async {
@@ -64,6 +65,7 @@ impl Worker {
         let summary = mask(&verdict.summary());
         let tags = verdicts.iter().map(|tag| tag.kind).collect();
         self.tell(run, What::Ended(Ending { tags, summary, cost, seconds }));
+        killed::forget(&self.home, self.slot);
         drop(slot);
         let tidy = async { work?.tidy(&verdict).await.ok() };
         tokio::join!(biased; tidy, then).1.map(|()| true)

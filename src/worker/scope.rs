@@ -5,7 +5,7 @@ use std::path::Path;
 use super::git::Repo;
 use crate::agent::prompt;
 use crate::board;
-use crate::config::{Config, ProjectConfig};
+use crate::config::{Config, Preset, ProjectConfig};
 use crate::model::Card;
 use crate::protocol::{paths, sections, text};
 
@@ -55,7 +55,10 @@ pub struct Audit {
 impl Scope {
     pub fn of(card: &Card, config: &Config, project: &ProjectConfig, repo: &Repo) -> Self {
         let board = board::folder(config);
-        let guarded = [config.file.clone(), project.repo.join(&project.spec), prompt::folder(project)];
+        let mut guarded = vec![config.file.clone(), project.repo.join(&project.spec), prompt::folder(project)];
+        // These CLIs may run the hooks in a folder's own settings, with which a builder could steer its reviewer.
+        let presets = config.agents.values().filter_map(|agent| agent.preset).filter(|&it| it != Preset::Claude);
+        guarded.extend(presets.map(|it| repo.git.folder().join(&repo.prefix).join(format!(".{}", it.name()))));
         let domain = card.header().and_then(|header| header.tag("DOMAIN"));
         let owned = |own: bool| {
             let chosen =

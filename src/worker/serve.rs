@@ -147,20 +147,15 @@ impl Worker {
         for (project, status) in shift.projects.iter().filter_map(|project| Some((&project.id, project.status()?))) {
             let body = tag::comment([TagKind::Heartbeat.with(time::print(self.now())), slot.clone()], "");
             let mut newest = status.comments().iter().rev().take(20);
-            let id =
-                match newest.find(|comment| comment.own && comment.tags().contains(&slot)).map(|own| own.id.clone()) {
-                    Some(id) => self
-                        .board
-                        .edit(project, status, Edit::EditComment { id: id.clone(), body })
-                        .await
-                        .map(|_| Some(id))?,
-                    None => {
-                        if let Some((_, buried)) = shift.signs.remove(project) {
-                            let _ = self.board.edit(project, status, Edit::DeleteComment(buried)).await;
-                        }
-                        self.board.edit(project, status, Edit::Comment(body)).await?.comment.map(|posted| posted.id)
-                    }
-                };
+            let mut id = newest.find(|comment| comment.own && comment.tags().contains(&slot)).map(|own| own.id.clone());
+            if let Some(id) = id.clone() {
+                self.board.edit(project, status, Edit::EditComment { id, body }).await?;
+            } else {
+                if let Some((_, buried)) = shift.signs.remove(project) {
+                    let _ = self.board.edit(project, status, Edit::DeleteComment(buried)).await;
+                }
+                id = self.board.edit(project, status, Edit::Comment(body)).await?.comment.map(|posted| posted.id);
+            }
             shift.signs.extend(id.map(|id| (project.clone(), (status.clone(), id))));
         }
         Ok(())

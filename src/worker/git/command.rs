@@ -1,13 +1,16 @@
 //! Running the `git` program.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
+use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use super::Sha;
+use super::{Sha, files};
 use crate::agent::process::CALLERS_GIT;
 use crate::error::{Error, Result};
 use crate::protocol::text;
@@ -16,8 +19,14 @@ const TIMEOUT: Duration = Duration::from_secs(600);
 const TRIES: u32 = 6;
 /// What git says when another git, such as the user's editor, is in the way for a moment.
 const BUSY: [&str; 2] = [".lock': File exists", "/commondir"];
-const SETTINGS: [&str; 5] =
-    ["gc.auto=0", "maintenance.auto=false", "core.fsmonitor=false", "core.quotePath=false", "log.showSignature=false"];
+const SETTINGS: [&str; 6] = [
+    "submodule.recurse=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "log.showSignature=false",
+];
 
 #[derive(Debug, Clone)]
 pub struct Git {
@@ -26,11 +35,13 @@ pub struct Git {
     confined: bool,
     /// Git knows nobody to commit as.
     nameless: bool,
+    /// Used in place of the repository's own.
+    index: Option<PathBuf>,
 }
 
 impl Git {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), confined: false, nameless: false }
+        Self { folder: folder.into(), confined: false, nameless: false, index: None }
     }
 
     /// Commits as the user, or as `sweepboard` where git knows no user.
@@ -41,7 +52,13 @@ impl Git {
 
     /// For a worktree. If an agent deletes its `.git`, commands fail and don't reach some repository above it.
     pub fn confined_to(&self, folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), confined: true, nameless: self.nameless }
+        Self { folder: folder.into(), confined: true, nameless: self.nameless, index: None }
+    }
+
+    /// For building a tree without touching a checkout. The index lasts as long as the folder that comes with it.
+    pub fn with_empty_index(&self) -> Result<(Self, TempDir)> {
+        let folder = files::temporary_folder()?;
+        Ok((Self { index: Some(folder.path().join("index")), ..self.clone() }, folder))
     }
 
     pub fn folder(&self) -> &Path {
@@ -64,6 +81,7 @@ impl Git {
         for name in CALLERS_GIT {
             command.env_remove(name);
         }
+        command.envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)));
         command.args(args).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
         // In a group of its own, so that Ctrl-C doesn't end the git that is saving the work.
         command.process_group(0).kill_on_drop(true);
@@ -119,13 +137,24 @@ impl Git {
         Ok(self.run(args).await?.split('\0').filter(|item| !item.is_empty()).map(str::to_owned).collect())
     }
 
+    /// The same, for names that may not be text.
+    pub async fn paths(&self, args: &[&str]) -> Result<Vec<PathBuf>> {
+        let printed = self.pipe(args, b"").await?;
+        let names = printed.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+    }
+
     pub async fn succeeds(&self, args: &[&str]) -> Result<bool> {
         Ok(self.output(args, b"").await?.status.success())
     }
 
     /// For a command whose exit code 1 means "no" or "none".
     pub async fn ask(&self, args: &[&str]) -> Result<Option<String>> {
-        let output = self.output(args, b"").await?;
+        self.ask_with(args, b"").await
+    }
+
+    pub async fn ask_with(&self, args: &[&str], input: &[u8]) -> Result<Option<String>> {
+        let output = self.output(args, input).await?;
         match output.status.code() {
             Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())),
             Some(1) => Ok(None),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Git, Sha, short};
+use super::{Git, Sha};
 use crate::config::{Config, Gates, Land, ProjectConfig};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Card;
@@ -77,21 +77,35 @@ impl Repo {
         };
         repo.base = match other.map_or(&project.base, |repo| &repo.base) {
             Some(base) => base.clone(),
-            None => repo.default_branch(&project.remote).await?,
+            None => repo.default_branch(&project.remote).await?.ok_or_else(|| {
+                let table = name.map_or("project".to_owned(), |name| format!("repos.{}", text::inert(name, 60)));
+                Error::usage(format!("{top} has no main or master, and nothing says which branch cards start from"))
+                    .hint(format!("Name it under [{table}] in the config, as in base = \"develop\"."))
+            })?,
         };
         Ok(repo)
     }
 
-    async fn default_branch(&self, remote: &str) -> Result<String> {
+    /// `None` if it could be one of several. What is checked out says nothing, since that changes between stages.
+    async fn default_branch(&self, remote: &str) -> Result<Option<String>> {
         let theirs = format!("refs/remotes/{remote}/");
         let head = self.git.ask(&["symbolic-ref", "--quiet", &format!("{theirs}HEAD")]).await?;
         for name in head.iter().filter_map(|head| head.strip_prefix(&theirs)).chain(["main", "master"]) {
             if self.tip(name).await?.is_some() {
-                return Ok(name.to_owned());
+                return Ok(Some(name.to_owned()));
             }
         }
-        let current = self.git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]).await?;
-        Ok(current.filter(|name| !name.starts_with("sweepboard/")).unwrap_or_else(|| "main".to_owned()))
+        let listed = if self.remote.is_some() {
+            self.git.run(&["ls-remote", "--symref", remote, "HEAD", "refs/heads/*"]).await?
+        } else {
+            self.git.run(&["for-each-ref", "--format=%(refname)", "refs/heads"]).await?
+        };
+        let branch = |line: &str| Some(line.split_once("refs/heads/")?.1.split('\t').next()?.to_owned());
+        let remotes_head = listed.lines().find(|line| line.starts_with("ref: ")).and_then(branch);
+        let mut names = listed.lines().filter_map(branch).filter(|name| !name.starts_with("sweepboard/"));
+        // With no commit yet, any name leads to the message that asks for one.
+        let first = names.next().unwrap_or_else(|| "main".to_owned());
+        Ok(remotes_head.or(names.next().is_none().then_some(first)))
     }
 
     /// Git fails at once where two commands change worktrees or fetch together, so ours take turns.
@@ -199,29 +213,6 @@ impl Repo {
 
     pub async fn set_branch(&self, branch: &str, commit: &str) -> Result<()> {
         self.git.run(&["update-ref", &format!("refs/heads/{branch}"), commit]).await.map(drop)
-    }
-
-    /// Keeps a commit that can't stay on `branch` on a branch of its own, and names that.
-    pub async fn set_aside(&self, branch: &str, commit: &str) -> Result<String> {
-        let aside = format!("{branch}-saved-{}", short(commit));
-        self.set_branch(&aside, commit).await?;
-        if self.shared {
-            self.push(commit, &aside).await?;
-        }
-        Ok(aside)
-    }
-
-    /// The newest work on a card's branch, from this machine or another.
-    pub async fn card_tip(&self, branch: &str) -> Result<Option<Sha>> {
-        let ours = self.local_tip(branch).await?;
-        let Some(theirs) = self.remote_tip(branch).await? else { return Ok(ours) };
-        match ours {
-            Some(ours) if self.git.contains(&ours, &theirs).await? => return Ok(Some(ours)),
-            Some(ours) if !self.git.contains(&theirs, &ours).await? => drop(self.set_aside(branch, &ours).await?),
-            _ => {}
-        }
-        self.set_branch(branch, &theirs).await?;
-        Ok(Some(theirs))
     }
 
     /// Deletes a card's branch, here and on the remote, wherever it still holds no more than `landed`.

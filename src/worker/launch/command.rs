@@ -15,7 +15,7 @@ use crate::config::{Config, Launcher, Span, fill_blanks};
 use crate::error::{Error, Result};
 use crate::planner::Run;
 use crate::protocol::text;
-use crate::worker::home::{Home, Lock};
+use crate::worker::home::{Home, Lock, age};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const WAIT: Span = Span::seconds(5);
@@ -38,8 +38,7 @@ impl<'a> Commands<'a> {
         // A worker that has not claimed its run by now never will.
         let is_old = |age| age > config.limits.heartbeat_timeout.duration();
         for receipt in receipts.read_dir().into_iter().flatten().flatten() {
-            let age = receipt.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
-            if age.is_some_and(is_old) && !Lock::is_held(&receipt.path()) {
+            if age(&receipt.path()).is_some_and(is_old) && !Lock::is_held(&receipt.path()) {
                 let _ = std::fs::remove_file(receipt.path());
             }
         }

@@ -4,7 +4,7 @@ use super::{Ended, Work, commit_in, posted};
 use crate::agent::{Answer, Brief, Role};
 use crate::error::Result;
 use crate::model::Comment;
-use crate::protocol::{TagKind, scan, text};
+use crate::protocol::{Tag, TagKind, scan, text};
 use crate::worker::gates::{Check, Kind};
 use crate::worker::git::Sha;
 use crate::worker::landing::newest_target;
@@ -27,7 +27,8 @@ impl Work<'_> {
         let notes = self.build_notes(&start).await?;
         self.worktree.draft(&start).await?;
         let answer = self.ask(Brief { notes: &notes, ..self.brief(Role::Build) }).await.and_then(Self::passing)?;
-        let tip = self.commit(start, &answer).await?;
+        let tip = self.commit(start, &answer.summary).await?;
+        self.stop_for_submodules()?;
         Ok(self.check(&tip, &answer).await?.on(&tip))
     }
 
@@ -48,39 +49,13 @@ impl Work<'_> {
     /// What the builder should know of the files that it starts with.
     async fn build_notes(&self, start: &str) -> Result<Vec<String>> {
         let earlier = self.repo.git.changed(&[&self.repo.own_work(start).await?]).await?;
-        let conflicts = if earlier.is_empty() { Vec::new() } else { self.unresolved(start).await? };
+        let conflicts = if earlier.is_empty() { Vec::new() } else { self.files_with(CONFLICT_MARKER, start).await? };
         let notes = [
             ("An earlier run left work in these files", earlier),
             ("Work that has landed since conflicts with this card's. Resolve the conflict markers in", conflicts),
         ];
         let needed = notes.into_iter().filter(|(_, files)| !files.is_empty());
         Ok(needed.map(|(note, files)| format!("{note}: {}", text::list(files, 100))).collect())
-    }
-
-    /// The files in which `tip` has conflict markers that the target lacks.
-    async fn unresolved(&self, tip: &str) -> Result<Vec<String>> {
-        let git = &self.repo.git;
-        let mut marked = Vec::new();
-        for path in git.changed(&["-G", CONFLICT_MARKER, &self.repo.own_work(tip).await?]).await? {
-            if git.ask(&["--literal-pathspecs", "grep", "-qE", CONFLICT_MARKER, tip, "--", &path]).await?.is_some() {
-                marked.push(path);
-            }
-        }
-        Ok(marked)
-    }
-
-    async fn commit(&mut self, start: Sha, answer: &Answer) -> Result<Sha> {
-        let message = format!("{}\n\n{}", self.subject(), text::shorten(&answer.summary, 4000));
-        let tip = self.worktree.save(&message).await?.unwrap_or(start);
-        if !self.repo.shared || self.repo.push(&tip, &self.branch).await? {
-            return Ok(tip);
-        }
-        // An earlier run saved its work late, from another machine. That stays in the history, and this work stands.
-        let (git, theirs) = (&self.repo.git, self.repo.remote_tip(&self.branch).await?.unwrap_or_default());
-        let joined =
-            git.commit(&git.tree_of(&tip).await?, &[&tip, &theirs], "Replace work that was saved late").await?;
-        self.repo.set_branch(&self.branch, &joined).await?;
-        Ok(joined)
     }
 
     async fn check(&mut self, tip: &str, answer: &Answer) -> Result<Verdict> {
@@ -95,11 +70,14 @@ impl Work<'_> {
         if changed.is_empty() {
             return Ok(failed("The diff is empty: the builder changed no file."));
         }
+        if let Some(fault) = self.secret_left(tip).await? {
+            return Ok(failed(&fault));
+        }
         let audit = Scope::of(&self.card, self.config, &self.project, &self.repo).audit(&changed, &answer.files);
         if let Some(stop) = self.out_of_scope(&audit, &range).await? {
             return Ok(stop);
         }
-        let marked = self.unresolved(tip).await?;
+        let marked = self.files_with(CONFLICT_MARKER, tip).await?;
         if !marked.is_empty() {
             return Ok(failed(&text::quote(&format!("Conflict markers remain in {}", text::list(&marked, 20)), 2000)));
         }
@@ -151,9 +129,11 @@ impl Work<'_> {
     /// Whether the newest failures, since a person last stepped in, were all of the very diff in `range`.
     async fn failed_before(&self, range: &str) -> Result<bool> {
         let endings = [&FAILURES[..], &[TagKind::BuildBlocked, TagKind::Parked]].concat();
-        let failures =
-            posted(&self.card, &endings).take_while(|tags| tags.iter().any(|tag| FAILURES.contains(&tag.kind)));
-        let commits: Vec<Sha> = failures.take(SAME_FAILURES).filter_map(|tags| commit_in(&tags)).collect();
+        let is_failure = |tags: &Vec<Tag>| tags.iter().any(|tag| FAILURES.contains(&tag.kind));
+        let mut failures: Vec<_> = posted(&self.card, &endings).take_while(is_failure).collect();
+        // Two machines may both have posted what became of a pull request.
+        failures.dedup_by(|a, b| a == b && a.iter().any(|tag| tag.kind == TagKind::Run));
+        let commits: Vec<Sha> = failures.iter().take(SAME_FAILURES).filter_map(|tags| commit_in(tags)).collect();
         if commits.len() < SAME_FAILURES {
             return Ok(false);
         }

@@ -14,7 +14,7 @@ use crate::worker::verdict::Verdict;
 
 impl Work<'_> {
     pub(super) async fn test(&mut self) -> Ended {
-        let tip = self.reviewed(TagKind::TestReject)?;
+        let tip = self.reviewed(TagKind::TestReject).await?;
         let verdict = match Check::new(Kind::Test, self.repo.gates.test.as_ref()) {
             None => Verdict::new(&[TagKind::TestSkip], "There is no test gate."),
             Some(gate) => match self.checker.judge(&mut self.worktree, &tip, &[gate]).await? {
@@ -31,7 +31,7 @@ impl Work<'_> {
             if let Some(commit) = self.landed_already(&target).await? {
                 return Ok(self.landed(&commit, "An earlier run had already landed this"));
             }
-            let tip = self.reviewed(TagKind::IntegrateFail)?;
+            let tip = self.reviewed(TagKind::IntegrateFail).await?;
             let Some(commit) = self.candidate(&target, &tip).await? else {
                 return Ok(self.landed(&target, "All of this was already there"));
             };
@@ -46,8 +46,8 @@ impl Work<'_> {
     }
 
     /// The card's tip, unless a review passed another commit. A card that a person dragged past Review has none.
-    fn reviewed(&self, failure: TagKind) -> Result<Sha, Halt> {
-        let tip = self.built(failure)?;
+    async fn reviewed(&self, failure: TagKind) -> Result<Sha, Halt> {
+        let tip = self.built(failure).await?;
         let review = posted(&self.card, &[TagKind::ReviewPass, TagKind::ReviewPassWithNotes]).next();
         match review.and_then(|tags| commit_in(&tags)).filter(|seen| !tip.starts_with(seen)) {
             None => Ok(tip),
@@ -97,10 +97,20 @@ impl Work<'_> {
         }
 
         let summary = sections::text(self.card.description(), Section::Summary).unwrap_or_default();
-        let parts =
-            [self.subject(), text::shorten(&summary, 2000).into_owned(), Record::landing_trailer(&self.name, tip)];
+        let parts = [
+            self.subject(),
+            text::shorten(&self.mask(&summary), 2000).into_owned(),
+            Record::landing_trailer(&self.name, tip),
+        ];
         let message = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
         let commit = self.repo.git.commit(&merged.tree, &[target], &message).await?;
+        let unfetchable = worktree.unfetchable(target, &commit).await?;
+        if !unfetchable.is_empty() {
+            let why = format!("A submodule's new commit can't be fetched: {}", text::list(unfetchable, 10));
+            let prose =
+                format!("{}\nPush it to the submodule's remote, then resume the card.", text::quote(&why, 2000));
+            return Err(Verdict::stop(TagKind::BuildBlocked, &why, prose).on(tip).into());
+        }
         match self.checker.judge(&mut worktree, &commit, &checks).await? {
             Some(failure) => {
                 Err(failed(format!("{}\nThis was on the merge with {}.", failure.prose(), self.repo.target())))
@@ -110,10 +120,17 @@ impl Work<'_> {
     }
 
     async fn open_pull_request(&self, tip: &str) -> Result<Verdict> {
+        // Merging a pull request may land all of its commits, and those that others have pushed can't be rewritten.
+        if let Some(leaks) = self.repo.leaks(&self.checker.secrets, tip).await? {
+            let why = format!("A commit that is already pushed holds a secret, in {}", text::list(leaks.places, 10));
+            let next = format!("Revoke it, delete `{}` on the remote, then resume the card.", self.branch);
+            return Ok(Verdict::stop(TagKind::SecurityCritical, &why, text::quote(&why, 2000)).and(&next));
+        }
         if !self.repo.push(tip, &self.branch).await? {
             return Err(Error::failed(format!("{} got new commits while the gates ran", self.branch)));
         }
-        let body = format!("Built, reviewed and tested for this card:\n\n{}", text::quote(&self.card.body(), 20_000));
+        let card = text::quote(&self.mask(&self.card.body()), 20_000);
+        let body = format!("Built, reviewed and tested for this card:\n\n{card}");
         let (branch, base) = (&self.branch, &self.repo.base);
         let new = NewPull { branch, commit: tip, base, title: &self.subject(), body: &body };
         let url = pulls::open(&self.claim.worker.config, &self.repo, new).await?.url;

@@ -2,6 +2,7 @@
 
 mod build;
 mod integrate;
+mod keeping;
 mod review;
 
 use futures_util::FutureExt;
@@ -55,7 +56,7 @@ pub struct Work<'a> {
     dependencies: Vec<Card>,
     name: CardName,
     branch: String,
-    /// Of the card's branch, when the stage began.
+    /// Of the card's branch, when the stage began. It holds no secret.
     tip: Option<Sha>,
     repo: Repo,
     /// The project's folder in the user's checkout.
@@ -79,15 +80,9 @@ impl<'a> Work<'a> {
         checker.learn_secrets(&worktree);
         checker.withhold_token(&worktree)?;
         let (branch, checkout, remarks) = (name.branch(), repo.git.folder().join(&repo.prefix), Vec::new());
-        let tip = repo.card_tip(&branch).await?;
-        checker.note(&format!(
-            "{} of {} on {}, in {}",
-            claim.run.stage,
-            card.label(),
-            worker.slot,
-            worktree.folder().display()
-        ));
-        Ok(Self {
+        let (stage, place) = (claim.run.stage, worktree.folder().display());
+        checker.note(&format!("{stage} of {} on {}, in {place}", card.label(), worker.slot));
+        let mut work = Self {
             claim,
             config,
             project,
@@ -96,17 +91,27 @@ impl<'a> Work<'a> {
             dependencies,
             name,
             branch,
-            tip,
+            tip: None,
             repo,
             checkout,
             worktree,
             checker,
             remarks,
-        })
+        };
+        work.tip = work.gather().await?;
+        Ok(work)
     }
 
     pub async fn perform(&mut self) -> Result<Verdict> {
-        let ended = match self.claim.run.stage {
+        match self.stage().await {
+            Ok(verdict) | Err(Halt::Verdict(verdict)) => Ok(verdict.and(&self.remarks.join("\n"))),
+            Err(Halt::Error(error)) => Err(error),
+        }
+    }
+
+    async fn stage(&mut self) -> Ended {
+        self.stop_for_submodules()?;
+        match self.claim.run.stage {
             // Whichever column a report card was dragged to, it merges nothing.
             stage if self.kind() == Kind::Report && stage != Stage::Research => {
                 let why = "A report card is only researched. Move it to Research.";
@@ -117,29 +122,7 @@ impl<'a> Work<'a> {
             Stage::Review => self.review().await,
             Stage::Test => self.test().await,
             _ => self.integrate().await,
-        };
-        match ended {
-            Ok(verdict) | Err(Halt::Verdict(verdict)) => Ok(verdict.and(&self.remarks.join("\n"))),
-            Err(Halt::Error(error)) => Err(error),
         }
-    }
-
-    /// Commits and shares whatever the stage left, however it ended. Gives the branch's tip if that holds any work.
-    pub async fn keep(&mut self) -> Result<Option<Sha>> {
-        self.worktree
-            .save(&format!("{}\n\nUnfinished work, saved when run {} ended.", self.subject(), self.claim.run.run))
-            .await?;
-        let Some(tip) = self.repo.local_tip(&self.branch).await? else { return Ok(None) };
-        // A person may have the branch checked out elsewhere, and then the worktree just stays off it.
-        let _ = self.worktree.rest().await;
-        if self.repo.git.contains(&self.repo.target_tip().await?, &tip).await? {
-            return Ok(None);
-        }
-        let unshared = self.repo.shared && self.repo.remote_tip(&self.branch).await?.as_ref() != Some(&tip);
-        if unshared && !self.repo.push(&tip, &self.branch).await? {
-            self.repo.set_aside(&self.branch, &tip).await?;
-        }
-        Ok(Some(tip))
     }
 
     /// Removes the worktree and the branch of a card that `verdict` finishes. `clean` gets whatever this misses.
@@ -165,17 +148,21 @@ impl<'a> Work<'a> {
 
     /// The first line of its commits, and the title of its pull request.
     fn subject(&self) -> String {
-        format!("{}: {}", self.claim.run.code, self.card.name())
+        format!("{}: {}", self.claim.run.code, self.mask(self.card.name()))
     }
 
     fn verification(&self) -> Option<Check> {
         Check::new(gates::Kind::Verification, sections::verification_command(self.card.description()).as_ref())
     }
 
-    /// The tip of the card's branch. A card that has none fails, which sends it to Build.
-    fn built(&self, failure: TagKind) -> Result<Sha, Halt> {
+    /// The tip of the card's branch. A card with none, or with a secret to mend, fails, which sends it to Build.
+    async fn built(&self, failure: TagKind) -> Result<Sha, Halt> {
         let nothing = || Verdict::new(&[failure], format!("Nothing is built: there is no branch `{}`.", self.branch));
-        self.tip.clone().ok_or_else(|| nothing().into())
+        let tip = self.tip.clone().ok_or_else(nothing)?;
+        match self.secret_left(&tip).await? {
+            Some(fault) => Err(Verdict::new(&[failure], fault).on(&tip).into()),
+            None => Ok(tip),
+        }
     }
 
     fn brief(&self, role: Role) -> Brief<'_> {
@@ -205,6 +192,7 @@ impl<'a> Work<'a> {
             log: Some(&self.checker.log),
             cancel: self.checker.cancel.clone(),
             changes: Some(&changes),
+            lock: Some(worktree.lock()),
             live: meter.live.clone(),
             ..Ask::new(self.config, agent, brief.role, brief.dir, &prompt, &self.checker.secrets)
         };

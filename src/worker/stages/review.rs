@@ -18,7 +18,7 @@ impl Work<'_> {
     }
 
     pub(super) async fn review(&mut self) -> Ended {
-        let tip = self.built(TagKind::ReviewReject)?;
+        let tip = self.built(TagKind::ReviewReject).await?;
         let diff = self.repo.git.diff(&["--find-renames", &self.repo.own_work(&tip).await?]).await?;
         if diff.is_empty() {
             return Ok(
@@ -64,7 +64,7 @@ impl Work<'_> {
         let now = self.repo.local_tip(&self.branch).await?;
         if let Some(tip) = self.tip.as_ref().filter(|&tip| Some(tip) != now.as_ref()) {
             if let Some(moved) = now {
-                let aside = self.repo.set_aside(&self.branch, &moved).await?;
+                let aside = self.set_aside(&moved).await?;
                 self.remarks
                     .push(format!("The branch moved while it was being read. That is undone, and kept on `{aside}`."));
             }

@@ -70,6 +70,22 @@ fn the_agents_question_reaches_the_user() {
 }
 
 #[test]
+fn a_command_that_plans_sees_the_working_tree_and_cannot_change_it() {
+    let shop = shop("");
+    shop.write("notes/idea", "not committed\n");
+    let look = "(cat notes/idea; git log -1 --format=%s) >$NOTES/seen";
+    let meddle = "echo >SPEC.md; rm -r notes; git commit -qam Mine; git push -q origin HEAD:mine";
+    shop.script("plan", &format!("{look}; {meddle}; answer question 'Why?'"));
+    says(&shop, &["plan"], 3, &["the agent asks: Why?"]);
+    assert_eq!(shop.note("seen"), "not committed\nWrite SPEC.md\n");
+    assert_eq!((shop.git(&["status", "--porcelain"]), shop.branches()), ("?? notes/".into(), "main".into()));
+
+    std::fs::remove_dir_all(shop.path(".git")).unwrap();
+    says(&shop, &["plan"], 3, &["the agent asks: Why?"]);
+    assert_eq!([shop.note("seen"), shop.read("SPEC.md")], ["not committed\n", SPEC]);
+}
+
+#[test]
 fn contracts_come_first_and_checkpoints_come_between_waves() {
     let shop = shop("");
     let of = |id, domain, covers| with(with(card(id, &[]), "domain", domain), "covers", covers);

@@ -8,10 +8,10 @@ use crate::fakes::{At, Fake, MAINTAINER, SERVICES, STRANGER};
 use crate::support::eventually;
 
 const TITLE: &str = "[APP-001] Make it";
-const NAMED: &str = "[projects.'[SDLC] Shop']";
+pub const NAMED: &str = "[projects.'[SDLC] Shop']";
 const BRANCH: &str = "sweepboard/shop/APP-001";
 
-fn hosted(fake: &Fake, config: &str) -> Shop {
+pub fn hosted(fake: &Fake, config: &str) -> Shop {
     let mut shop = Shop::new(&format!("{}{GATES}{NAMED}\n{config}", fake.config()));
     shop.sandbox.env.extend(fake.env());
     let project = fake.world().add_project("[SDLC] Shop");
@@ -28,7 +28,7 @@ fn machine(shop: &Shop, remote: &str, number: usize, slot: &str) -> Command {
     worker
 }
 
-fn comments(fake: &Fake) -> String {
+pub fn comments(fake: &Fake) -> String {
     fake.world().card(TITLE).comments.iter().map(|comment| format!("{}\n", comment.text)).collect()
 }
 
@@ -99,9 +99,8 @@ fn each_stage_can_run_on_a_machine_that_has_only_just_cloned() {
     }
 }
 
-#[test]
-fn a_pull_request_turns_failed_checks_and_requested_changes_into_retries_and_a_merge_into_done() {
-    let fake = Fake::start(github::SERVICE);
+/// A local board with APP-001, whose remote stands for a repository on `fake`.
+fn with_pull_requests(fake: &Fake) -> (Shop, String) {
     let mut shop = Shop::new(&format!("[project]\nland = 'pr'\n[limits]\nheartbeat_timeout = '12s'\n{GATES}"));
     shop.sandbox
         .env
@@ -113,6 +112,13 @@ fn a_pull_request_turns_failed_checks_and_requested_changes_into_retries_and_a_m
     let heads = std::path::Path::new(&remote).join("refs/heads");
     fake.world().follow_branches(move |branch| std::fs::read_to_string(heads.join(branch)).unwrap().trim().to_owned());
     shop.card("APP-001", "## Predicted Files\n- APP-001.txt");
+    (shop, remote)
+}
+
+#[test]
+fn a_pull_request_turns_failed_checks_and_requested_changes_into_retries_and_a_merge_into_done() {
+    let fake = Fake::start(github::SERVICE);
+    let (shop, remote) = with_pull_requests(&fake);
     let await_wait = |times| {
         eventually("the card waits for its pull request", || {
             let text = shop.text("APP-001");
@@ -144,4 +150,39 @@ fn a_pull_request_turns_failed_checks_and_requested_changes_into_retries_and_a_m
     assert!(shop.ok(&["revert", "APP-001"]).out.contains("/pull/2"));
     let revert = fake.world().pull(2).branch.clone();
     assert_eq!(shop.git(&["-C", &remote, "diff", "--name-status", "main", &revert]), "D\tAPP-001.txt");
+}
+
+#[test]
+fn a_pull_requests_verdict_that_a_slower_machine_posts_again_acts_once() {
+    let fake = Fake::start(github::SERVICE);
+    let (shop, _) = with_pull_requests(&fake);
+    (0..4).for_each(|_| shop.step("APP-001"));
+    fake.world().pull(1).check("ci", "FAILURE");
+    // With no run waiting on the slot, this worker only sweeps.
+    let worker = shop.start(&["worker", "--slot", "T5", "--no-launch"]);
+    shop.await_text("APP-001", "Retry Context");
+    drop(worker);
+
+    let text = shop.text("APP-001");
+    let verdict = text.lines().find_map(|line| line.strip_prefix("> ").filter(|it| it.starts_with("[INTEGRATE:FAIL]")));
+    shop.ok(&["comment", "APP-001", verdict.unwrap()]);
+    shop.step("APP-001");
+    shop.expect("APP-001", "review", &["[RETRY:1]", "[BUILD:COMPLETE] [LINT:PASS] [RUN:5]"]);
+}
+
+#[test]
+fn no_pull_request_is_opened_for_a_branch_on_which_someone_has_pushed_a_secret() {
+    let fake = Fake::start(github::SERVICE);
+    let (mut shop, _) = with_pull_requests(&fake);
+    shop.sandbox.env.push(("PAYMENT_KEY".into(), "payment-key-4711".into()));
+    shop.step("APP-001");
+    let worktree = shop.worktree("APP-001").unwrap().display().to_string();
+    for text in ["payment-key-4711", "mended"] {
+        shop.write(format!("{worktree}/APP-001.txt"), text);
+        shop.git(&["-C", &worktree, "commit", "--quiet", "--all", "--message=By hand"]);
+    }
+    shop.git(&["push", "--quiet", "origin", BRANCH]);
+    shop.ok(&["run"]);
+    shop.expect("APP-001", "needs-human", &["[SECURITY:CRITICAL", "holds a secret, in APP-001.txt"]);
+    assert!(fake.world().github().pulls.is_empty());
 }

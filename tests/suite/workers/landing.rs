@@ -176,3 +176,23 @@ fn a_remote_that_refuses_the_push_pauses_the_project() {
     shop.expect("STATUS", "needs-human", &["[SYSTEM:PAUSING]", "git push failed", "Let this machine push to main"]);
     shop.expect("APP-001", "integrate", &["[RETRY:0]"]);
 }
+
+#[test]
+fn with_no_main_the_base_is_the_only_branch_or_the_remotes_and_never_what_is_checked_out() {
+    let shop = Shop::new(GATES);
+    shop.git(&["branch", "--move", "develop"]);
+    shop.card("APP-001", "");
+    shop.step("APP-001");
+    shop.git(&["switch", "--quiet", "--create", "experiment"]);
+    shop.commit("half-done", "");
+    let refused = shop.run(&["run"]);
+    assert!(refused.code == 2 && refused.err.contains("Name it under [project]"), "{refused:?}");
+
+    let remote = shop.home.join("remote.git").display().to_string();
+    shop.git(&["init", "--quiet", "--bare", "--initial-branch=develop", &remote]);
+    shop.git(&["remote", "add", "origin", &remote]);
+    shop.git(&["push", "--quiet", "origin", "develop", "experiment"]);
+    shop.write("sweepboard.toml", format!("[project]\nland = 'push'\n{}", shop.read("sweepboard.toml")));
+    shop.ok(&["run"]);
+    assert_eq!(shop.git(&["-C", &remote, "log", "--format=%s", "develop"]), "APP-001: Make it\nWrite README.md");
+}

@@ -167,3 +167,18 @@ fn a_run_that_never_ends_is_ended_though_no_sweep_comes() {
     assert_eq!(shop.start(&["worker", "--slot", "T2", "--once", "--no-launch"]).finish(), Some(0));
     shop.expect("APP-001", "build", &["[RETRY:0]", "[CONTEXT:OVERFLOW]", "had lasted for 2", "[REASSIGNED]"]);
 }
+
+#[test]
+fn gates_that_get_in_each_others_way_cost_no_retry() {
+    let lint = "mkdir $NOTES/port || exit 1; sleep 1; rmdir $NOTES/port";
+    let shop = Shop::new(&format!("[gates]\nlint = '{lint}'\nconcurrency = 2"));
+    ["APP-001", "APP-002"].iter().for_each(|code| shop.card(code, ""));
+    shop.script(
+        "build",
+        "touch $CARD $NOTES/$CARD; until [ -e $NOTES/APP-001 -a -e $NOTES/APP-002 ]; do sleep 0.1; done",
+    );
+    shop.ok(&["run"]);
+    ["APP-001", "APP-002"]
+        .iter()
+        .for_each(|code| shop.expect(code, "done", &["[RETRY:0]", "[INTEGRATE:PASS] [RUN:4]"]));
+}

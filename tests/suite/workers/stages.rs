@@ -249,3 +249,12 @@ fn an_agent_whose_sweep_came_from_a_git_hook_stays_out_of_the_users_index() {
     shop.expect("APP-001", "done", &[]);
     assert_eq!(shop.git(&["status", "--porcelain"]), "");
 }
+
+#[test]
+fn a_builder_cannot_leave_hooks_for_a_reviewer_that_would_run_them() {
+    let shop = Shop::new(&format!("{GATES}[agents.second]\npreset = 'gemini'\nprogram = './absent'"));
+    shop.card("APP-001", "");
+    shop.script("build", "mkdir .gemini; touch .gemini/settings.json");
+    shop.step("APP-001");
+    shop.expect("APP-001", "needs-human", &["[SCOPE:CRITICAL", ".gemini/settings.json"]);
+}

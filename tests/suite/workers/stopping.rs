@@ -3,7 +3,6 @@
 use rustix::process::Signal;
 
 use super::harness::{GATES, LANDED, Running, Shop, is_alive};
-use crate::support::eventually;
 
 const BRANCH: &str = "sweepboard/shop/APP-001";
 /// The first builder does half of the work, starts a child that ignores SIGTERM, and waits.
@@ -86,13 +85,14 @@ fn an_interrupted_run_gives_its_cards_back() {
 }
 
 #[test]
-fn a_killed_worker_leaves_no_agent_and_loses_no_work() {
+fn a_killed_worker_is_noticed_at_once_leaves_no_agent_and_loses_no_work() {
     let (shop, worker) = one_worker("");
     drop(worker);
-    eventually("its agent is gone", || !is_alive(&shop.await_linger()) && !is_alive(shop.note("child").trim()));
-    shop.give_up_on("APP-001");
+    // The heartbeat timeout is ten minutes, and the next agent must not meet the old one's child.
+    shop.script("build", r#"ps -o stat= -p "$(cat "$NOTES/child")" | grep -v Z >"$NOTES/met"; cp first second"#);
     expect_finished_from_saved_work(&shop);
-    shop.expect("APP-001", "done", &["[REASSIGNED]"]);
+    shop.expect("APP-001", "done", &["[CONTEXT:OVERFLOW] [RUN:1]", "ended without a verdict", "[REASSIGNED]"]);
+    assert_eq!((shop.note("met").as_str(), is_alive(&shop.await_linger())), ("", false));
 }
 
 #[test]

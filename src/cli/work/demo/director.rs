@@ -149,7 +149,7 @@ impl<'a> Director<'a> {
             (2, None) if has(TagKind::Reassigned) => {
                 self.once(
                     "reassign",
-                    &format!("The sweep misses its heartbeat, and reassigns {code} with the files it left."),
+                    &format!("The sweep finds it gone, and reassigns {code} with the files it left."),
                 );
             }
             (3, _) if header.retry > 0 => {

@@ -1,15 +1,20 @@
 //! A worktree that one process at a time uses, and that loses no work however that process ends.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+mod save;
+mod submodules;
+
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use submodules::Stranded;
+
+use super::files::{self, copy, remove_file};
 use super::{Git, Repo, Sha};
 use crate::agent::Cancel;
 use crate::error::{Error, Result};
-use crate::worker::home::{CardName, Lock, make_parent};
+use crate::worker::home::{CardName, Lock};
 
 /// What the files in the worktree are. It is written down before they change, for whoever finds them after a crash.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +37,8 @@ struct Note {
     private: Vec<String>,
     /// The commit on which set-up last succeeded.
     set_up: Option<Sha>,
+    #[serde(default)]
+    submodules: submodules::Baseline,
 }
 
 /// A trial merge or revert.
@@ -44,11 +51,13 @@ pub struct Merged {
 #[derive(Debug)]
 pub struct Worktree {
     pub repo: Repo,
+    /// What the last save found.
+    pub stranded: Option<Stranded>,
     git: Git,
     folder: PathBuf,
     branch: Option<String>,
     note: Note,
-    _lock: Lock,
+    lock: Lock,
 }
 
 impl Worktree {
@@ -96,8 +105,8 @@ impl Worktree {
             std::fs::read(folder.with_extension("json")).ok().and_then(|note| serde_json::from_slice(&note).ok());
         let git = repo.git.confined_to(&folder);
         let folder = folder.join(&repo.prefix).components().collect();
-        let mut worktree =
-            Self { repo: repo.clone(), git, folder, branch, note: note.unwrap_or_default(), _lock: lock };
+        let note = note.unwrap_or_default();
+        let mut worktree = Self { repo: repo.clone(), stranded: None, git, folder, branch, note, lock };
         if !worktree.mend().await? {
             worktree.create().await?;
         }
@@ -124,8 +133,7 @@ impl Worktree {
         let folder = self.top().to_owned();
         if folder.exists() {
             // Git has lost track of it, but the files may be someone's work.
-            let kept = folder.with_extension(format!("kept-{}", chrono::Utc::now().timestamp()));
-            std::fs::rename(&folder, kept).map_err(|cause| Error::io("move", &folder, cause))?;
+            self.move_out(&folder)?;
         }
         self.note = Note::default();
         self.now_holds(Holds::Scratch)?;
@@ -134,6 +142,12 @@ impl Worktree {
         // `--force` takes over the name of a worktree whose folder was deleted.
         let add = ["worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", &place, &start];
         self.repo.git.run(&add).await.map(drop)
+    }
+
+    /// Puts what is in the way beside the worktree, where a person can still find it.
+    fn move_out(&self, path: &Path) -> Result<()> {
+        let kept = self.top().with_extension(format!("kept-{:08x}", fastrand::u32(..)));
+        std::fs::rename(path, kept).map_err(|cause| Error::io("move", path, cause))
     }
 
     async fn copy_in(&mut self, patterns: &[String]) -> Result<()> {
@@ -169,6 +183,11 @@ impl Worktree {
         &self.folder
     }
 
+    /// Whoever has this open keeps other runs out of the worktree.
+    pub fn lock(&self) -> &File {
+        self.lock.file()
+    }
+
     fn write_note(&self) -> Result<()> {
         let (path, draft) = (self.top().with_extension("json"), self.top().with_extension("tmp"));
         let written = std::fs::write(&draft, serde_json::to_vec(&self.note).map_err(Error::failed)?);
@@ -189,10 +208,9 @@ impl Worktree {
 
     /// A git command, told to ignore the private paths.
     async fn sparing_private(&self, args: &[&str]) -> Result<Vec<u8>> {
-        let literal =
-            |path: &String| path.chars().flat_map(|c| ['\\', c].into_iter().skip(usize::from(c == '/'))).collect();
-        let excludes: Vec<String> =
-            self.note.private.iter().map(literal).map(|path: String| format!("--exclude=/{path}")).collect();
+        let escaped = |c: char| if c == '/' { c.to_string() } else { format!("\\{c}") };
+        let exclude = |path: &String| format!("--exclude=/{}", path.chars().map(escaped).collect::<String>());
+        let excludes: Vec<String> = self.note.private.iter().map(exclude).collect();
         self.git.pipe(&args.iter().copied().chain(excludes.iter().map(String::as_str)).collect::<Vec<_>>(), b"").await
     }
 
@@ -223,6 +241,7 @@ impl Worktree {
                 .hint("Switch to another branch there."));
         }
         self.point(&branch, commit).await?;
+        self.note.submodules = self.baseline().await?;
         self.now_holds(holds)
     }
 
@@ -246,73 +265,10 @@ impl Worktree {
         }
     }
 
-    /// Git skips a folder with a repository of its own, such as scaffolding tools make. So its `.git` is moved out of
-    /// the worktree, and its files count like any others.
-    async fn new_files(&self) -> Result<Vec<u8>> {
-        loop {
-            let new = self.sparing_private(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
-            let Some(folder) = new.split(|&byte| byte == 0).find(|path| path.ends_with(b"/")) else { return Ok(new) };
-            let inner = self.top().join(OsStr::from_bytes(folder)).join(".git");
-            let kept = self.top().with_extension(format!("kept-{:08x}.git", fastrand::u32(..)));
-            std::fs::rename(&inner, kept).map_err(|cause| Error::io("move", &inner, cause))?;
-        }
-    }
-
-    /// The files as they are, as a tree in which private paths are as they are in `parent`.
-    async fn snapshot(&self, parent: &str) -> Result<String> {
-        self.git.run(&["add", "--update"]).await?;
-        let new = self.new_files().await?;
-        if !new.is_empty() {
-            self.git.pipe(&["update-index", "--add", "--replace", "-z", "--stdin"], &new).await?;
-        }
-        if !self.note.private.is_empty() {
-            let args = ["--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", parent];
-            self.git.pipe(&args, self.note.private.join("\0").as_bytes()).await?;
-        }
-        self.git.run(&["write-tree"]).await
-    }
-
-    /// Whether `commit` is checked out, with nothing changed. That is the usual case, and one call tells it.
-    async fn is_just(&self, commit: &str) -> Result<bool> {
-        let status = ["--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=normal"];
-        let status = self.git.run(&[&status[..], &["--ignore-submodules=none"]].concat()).await?;
-        Ok(status.starts_with(&format!("# branch.oid {commit}")) && status.lines().all(|line| line.starts_with('#')))
-    }
-
-    /// Commits the files to the card's branch, unless they are scratch, and gives the commit if it made one. Any
-    /// commits that a builder made itself become this one, so it can neither rewrite history nor add a private file.
-    pub async fn save(&mut self, message: &str) -> Result<Option<Sha>> {
-        let Some(branch) = self.branch.clone() else { return Ok(None) };
-        let (parent, unchanged) = match self.note.holds.clone() {
-            Holds::Scratch => return Ok(None),
-            Holds::Branch(left) if self.is_just(&left).await? => return Ok(None),
-            Holds::Draft(start) => (start.clone(), start),
-            Holds::Branch(left) => (self.repo.local_tip(&branch).await?.unwrap_or_else(|| left.clone()), left),
-            Holds::Unknown => {
-                let head = self.git.run(&["rev-parse", "HEAD"]).await?;
-                (self.repo.local_tip(&branch).await?.unwrap_or_else(|| head.clone()), head)
-            }
-        };
-        self.mend().await?;
-        let tree = self.snapshot(&parent).await?;
-        let is_new = tree != self.git.tree_of(&unchanged).await?
-            && (parent == unchanged || tree != self.git.tree_of(&parent).await?);
-        let made = if is_new { Some(self.git.commit(&tree, &[&parent], message).await?) } else { None };
-        if made.is_some() || matches!(self.note.holds, Holds::Draft(_)) {
-            let tip = made.clone().unwrap_or(parent);
-            self.point(&branch, &tip).await?;
-            self.now_holds(Holds::Branch(tip))?;
-        }
-        Ok(made)
-    }
-
     /// Differs whenever the files do.
     pub async fn fingerprint(&self) -> String {
         let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"];
-        let stamped = |entry: &String| {
-            let file = self.top().join(entry.get(3..).unwrap_or_default()).symlink_metadata().ok();
-            format!("{entry} {:?}\n", file.map(|file| (file.len(), file.modified().ok())))
-        };
+        let stamped = |entry: &String| files::stamp(self.top(), Path::new(entry.get(3..).unwrap_or_default()));
         self.git.list(&status).await.unwrap_or_default().iter().map(stamped).collect()
     }
 
@@ -354,34 +310,5 @@ impl Worktree {
         let _turn = self.repo.turn().await?;
         self.repo.git.run(&["worktree", "remove", "--force", &self.top().to_string_lossy()]).await?;
         remove_file(&self.top().with_extension("json"))
-    }
-}
-
-fn remove_file(path: &Path) -> Result<()> {
-    match std::fs::remove_file(path) {
-        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::io("remove", path, cause)),
-        _ => Ok(()),
-    }
-}
-
-/// Copies a file or a folder. Links inside a folder stay links.
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    let failed = |cause| Error::io("copy", from, cause);
-    let kind = from.symlink_metadata().map_err(failed)?.file_type();
-    if kind.is_dir() {
-        let mut entries = from.read_dir().map_err(failed)?;
-        return entries.try_for_each(|entry| {
-            let name = entry.map_err(failed)?.file_name();
-            copy(&from.join(&name), &to.join(&name))
-        });
-    }
-    // Removed first, so that nothing is written through a link that an agent left.
-    make_parent(to).and(remove_file(to))?;
-    if kind.is_symlink() {
-        std::os::unix::fs::symlink(from.read_link().map_err(failed)?, to).map_err(failed)
-    } else if kind.is_file() {
-        std::fs::copy(from, to).map(drop).map_err(failed)
-    } else {
-        Ok(())
     }
 }
