@@ -15,6 +15,7 @@ mod output;
 mod project;
 mod records;
 mod services;
+mod stored;
 mod story;
 mod tags;
 mod teams;
