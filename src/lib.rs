@@ -13,6 +13,7 @@ pub mod intake;
 pub mod model;
 pub mod planner;
 pub mod protocol;
+mod spread;
 pub mod steer;
 pub mod sweep;
 pub mod watch;

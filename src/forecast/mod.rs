@@ -1,6 +1,7 @@
 //! When the board will be done and what it will cost, from running the real planner forward many times.
 
 mod habits;
+mod queues;
 mod simulate;
 mod start;
 mod window;
@@ -15,11 +16,11 @@ pub use simulate::{Future, Played, simulate};
 pub use start::Start;
 pub use window::Fate;
 
-use crate::board::local::spread::spread;
 use crate::config::{Config, Land, SlotConfig, Slots, Span};
 use crate::error::{Error, Result};
 use crate::planner::{Reason, Unmet};
 use crate::protocol::{Money, Time};
+use crate::spread::{CORES, spread};
 
 const FEWEST_SAMPLES: usize = 4;
 const MOST_SAMPLES: usize = 200;
@@ -158,9 +159,9 @@ impl Samples {
         let mut samples = Self { work: vec![0.0; start.open.len()], ..Self::default() };
         let mut take = |samples: &mut Self, count: usize| {
             let seeds: Vec<u64> = (0..count).map(|_| random.u64(..)).collect();
-            let threads = std::thread::available_parallelism().map_or(1, usize::from);
+
             let future = |&seed: &u64| simulate(start, config, habits, question.every, seed);
-            spread(&seeds, threads, future, |future| samples.add(start, future, &question.projects));
+            spread(&seeds, *CORES, future, |future| samples.add(start, future, &question.projects));
         };
         take(&mut samples, question.samples.unwrap_or(FEWEST_SAMPLES));
         if question.samples.is_none() {

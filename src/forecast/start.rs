@@ -1,7 +1,5 @@
 //! The board that every simulation starts from.
 
-use std::cmp::Reverse;
-
 use chrono::SubsecRound;
 
 use super::simulate::Future;
@@ -118,15 +116,13 @@ fn lift_halts(snapshot: &mut Snapshot, view: &View, now: Time) -> Vec<String> {
 
 /// All that wait on a card stay in Backlog until it is done, so its place in the planner's order never changes.
 fn in_dispatch_order(snapshot: &Snapshot, standings: Vec<Standing>) -> Vec<Standing> {
-    let all: Vec<usize> = (0..standings.len()).collect();
-    let waiting =
-        links::graph(&standings).waiting_on(&all, |at| snapshot.card(standings[at].place).column == Stage::Backlog);
-    let mut ranked: Vec<_> = standings.into_iter().zip(waiting).collect();
-    ranked.sort_by_cached_key(|(standing, waiting)| {
-        let card = snapshot.card(standing.place);
-        (card.header().map(|header| header.priority), Reverse(*waiting), card.code())
-    });
-    ranked.into_iter().map(|(standing, _)| standing).collect()
+    let about = |at: usize| {
+        let card = snapshot.card(standings[at].place);
+        (card.column, card.header().map(|header| header.priority).unwrap_or_default(), card.code())
+    };
+    let mut order: Vec<usize> = (0..standings.len()).collect();
+    planner::order::sort(&links::graph(&standings), &mut order, about);
+    order.into_iter().map(|at| standings[at].clone()).collect()
 }
 
 fn stripped(card: &Card, at: usize) -> Card {

@@ -3,14 +3,16 @@
 //! A sweep takes time in proportion to the board, and a simulation sweeps several times for each card. So the planner
 //! sees only the active cards, and is offered ready Backlog cards, in its own order, while it has a free slot.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use chrono::{NaiveDate, NaiveTime, TimeDelta};
+use chrono::{NaiveTime, TimeDelta};
 
+use super::queues::Queues;
 use super::start::{Start, index_of};
 use crate::config::{Config, Span};
-use crate::model::{Card, CardText, Change, Comment, Loaded, Snapshot, Thread};
+use crate::model::{Card, CardText, Comment, Loaded, Snapshot, Thread};
 use crate::planner::{self, Assignment, Reason, Standing};
+use crate::protocol::facts::{Facts, Spend};
 use crate::protocol::{Cause, Header, Money, Stage, TagKind, Time};
 
 /// A project takes the planner about as long as this many cards.
@@ -41,25 +43,42 @@ pub(super) struct Refusals {
 pub(super) struct Window<'a> {
     start: &'a Start,
     config: Config,
-    /// Each project's first card is a Done one that bears the cost of all those not shown, for the daily budget.
+    /// The first project, and any other with a card in sight. The first keeps the daily budget for all, and its first
+    /// card is a Done one that bears the cost of every card that it doesn't show.
     board: Snapshot,
-    unshown_cost: Vec<Money>,
+    /// Where each of the board's projects is at the start.
+    in_sight: Vec<usize>,
+    /// For each project: what the planner is shown of it, while it has no card in sight.
+    out_of_sight: Vec<Option<Loaded>>,
+    /// The first project's.
+    facts: Facts,
+    unshown_cost: Money,
     /// For each card, the dependencies that are not done yet.
     needs: Vec<usize>,
     ready: BTreeSet<usize>,
-    /// For each active card, the ready ones whose files overlap its own.
-    in_the_way: HashMap<usize, Vec<usize>>,
+    queues: Queues,
     pub fates: Vec<Fate>,
     pub refusals: Refusals,
     /// The cards that the planner has been shown, over all sweeps.
     pub effort: usize,
     posted: u64,
-    /// The day of the last sweep, and what it would have written on the Status cards.
-    unwritten: Option<(NaiveDate, Vec<Change>)>,
 }
 
 fn cost(card: &Card) -> Money {
     card.header().map_or(Money::ZERO, |header| header.cost)
+}
+
+/// Of the simulated cards in sight.
+fn cost_of(projects: &[Loaded]) -> Money {
+    projects.iter().flat_map(|loaded| &loaded.cards).filter(|card| index(card).is_some()).map(cost).sum()
+}
+
+fn index(card: &Card) -> Option<usize> {
+    index_of(card.code()?)
+}
+
+fn status(facts: &Facts) -> Card {
+    Card { text: CardText::new("", facts.describe("")), thread: Some(Thread::default()), ..Card::default() }
 }
 
 impl<'a> Window<'a> {
@@ -69,27 +88,35 @@ impl<'a> Window<'a> {
         (config.limits.retrospective_every, config.limits.max_parked_in_a_row) = (u32::MAX, u32::MAX);
         // Simulated workers post nothing but their verdicts, even when they are lost.
         config.limits.heartbeat_timeout = Span::minutes(u32::MAX.into());
-        let emptied = |loaded: &Loaded| Loaded {
-            project: loaded.project.clone(),
-            status: loaded.status.clone(),
-            cards: vec![Card { column: Stage::Done, ..Card::default() }],
-            done_listed: true,
-            ..Loaded::default()
+        let projects = &start.snapshot.projects;
+        let all: Vec<Facts> = projects.iter().map(|loaded| Facts::parse(loaded.status.description())).collect();
+        let emptied = |(loaded, facts): (&Loaded, &Facts)| {
+            let status = status(&Facts { share: facts.share, ..Facts::default() });
+            Some(Loaded { project: loaded.project.clone(), status, done_listed: true, ..Loaded::default() })
         };
+        let mut out_of_sight: Vec<_> = projects.iter().zip(&all).map(emptied).collect();
+        let mut first = out_of_sight.first_mut().and_then(Option::take).unwrap_or_default();
+        first.cards.push(Card { column: Stage::Done, ..Card::default() });
+        let mut waits: Vec<_> = all.iter().flat_map(|facts| facts.waits.clone()).collect();
+        waits.sort_by_key(|&(_, until)| until);
+        let share = all.first().and_then(|facts| facts.share);
         let mut window = Self {
             start,
             config,
-            board: Snapshot { projects: start.snapshot.projects.iter().map(emptied).collect(), ..Snapshot::default() },
-            unshown_cost: start.spent.clone(),
+            board: Snapshot { projects: vec![Loaded { done_listed: true, ..first }], ..Snapshot::default() },
+            in_sight: vec![0],
+            out_of_sight,
+            facts: Facts { share, waits: waits.into_iter().collect(), ..Facts::default() },
+            unshown_cost: start.spent.iter().copied().sum(),
             needs: start.open.iter().map(|open| open.needs).collect(),
             ready: BTreeSet::new(),
-            in_the_way: HashMap::new(),
+            queues: Queues::default(),
             fates: vec![Fate::default(); start.open.len()],
             refusals: Refusals::default(),
             effort: 0,
             posted: 0,
-            unwritten: None,
         };
+        window.open_day(start.time, all.iter().filter_map(|facts| Some(facts.spend?.spent)).sum());
         for (card, open) in start.open.iter().enumerate().filter(|(_, open)| !open.inert) {
             match open.card.column {
                 Stage::Backlog => window.ready.extend((open.needs == 0).then_some(card)),
@@ -99,9 +126,16 @@ impl<'a> Window<'a> {
         window
     }
 
+    /// Notes the cost so far on the first Status card, as the day before's last dashboard would have.
+    fn open_day(&mut self, now: Time, spent: Money) {
+        let total = self.unshown_cost + cost_of(&self.board.projects);
+        self.facts.spend = Some(Spend { day: now.date_naive(), spent, total, told: false });
+        self.board.projects[0].status = status(&self.facts);
+    }
+
     /// The cards in sight, with their indexes.
     fn shown(&self) -> impl Iterator<Item = (usize, &Card)> {
-        self.board.cards().filter_map(|(_, card)| Some((index_of(card.code()?)?, card)))
+        self.board.cards().filter_map(|(_, card)| Some((index(card)?, card)))
     }
 
     pub fn runs(&self) -> impl Iterator<Item = (usize, Assignment)> {
@@ -120,8 +154,8 @@ impl<'a> Window<'a> {
 
     /// The comment stays only until the planner has acted on it.
     pub fn post(&mut self, at: usize, body: String, now: Time) {
-        let cards = &mut self.board.projects[self.start.place(at).project].cards;
-        let Some(card) = cards.iter_mut().find(|card| card.code().and_then(index_of) == Some(at)) else { return };
+        let mut cards = self.board.projects.iter_mut().flat_map(|loaded| &mut loaded.cards);
+        let Some(card) = cards.find(|card| index(card) == Some(at)) else { return };
         // A bookmark counts the comments within its second, and those are gone.
         let read = card.header().and_then(|header| header.read.as_ref().map(|mark| mark.time + TimeDelta::seconds(1)));
         self.posted += 1;
@@ -132,6 +166,9 @@ impl<'a> Window<'a> {
 
     pub fn sweep(&mut self, now: Time) {
         self.refusals = Refusals::default();
+        if self.facts.spend.is_some_and(|spend| spend.day != now.date_naive()) {
+            self.open_day(now, Money::ZERO);
+        }
         let stopped = self.settle(now);
         if !stopped.is_empty() {
             for card in stopped {
@@ -147,6 +184,8 @@ impl<'a> Window<'a> {
             // Where cards are refused, the hands double.
             let size = free.max(hand.len() * 2);
             hand = self.ready.range(next..).copied().filter(has_room).take(size).collect();
+            // The answer to a card may bring up the next in its queue, which comes before the rest of the hand.
+            hand.truncate(hand.iter().position(|&card| self.queues.is_leading(card)).map_or(size, |at| at + 1));
             let Some(last) = hand.last().filter(|_| free > 0) else { return };
             next = last + 1;
             hand.iter().for_each(|&card| self.show(card));
@@ -157,30 +196,34 @@ impl<'a> Window<'a> {
     fn show(&mut self, card: usize) {
         let open = &self.start.open[card];
         self.ready.remove(&card);
-        self.unshown_cost[open.place.project] = self.unshown_cost[open.place.project] - cost(&open.card);
-        self.board.projects[open.place.project].cards.push(open.card.clone());
+        self.unshown_cost = self.unshown_cost - cost(&open.card);
+        if let Some(loaded) = self.out_of_sight[open.place.project].take() {
+            self.in_sight.push(open.place.project);
+            self.board.projects.push(loaded);
+        }
+        let mut projects = self.board.projects.iter_mut().zip(&self.in_sight);
+        if let Some((loaded, _)) = projects.find(|&(_, &project)| project == open.place.project) {
+            loaded.cards.push(open.card.clone());
+        }
     }
 
     /// Runs the planner, and puts away the cards that are not active. Gives those that stopped for a person.
     fn settle(&mut self, now: Time) -> Vec<usize> {
-        for (loaded, &unshown) in self.board.projects.iter_mut().zip(&self.unshown_cost) {
-            if loaded.cards[0].header().is_none_or(|header| header.cost != unshown) {
-                let header = Header { stage: Stage::Done, cost: unshown, ..Header::default() };
-                loaded.cards[0].text = CardText::new("[REST-1]", header.to_string());
-            }
-            self.effort += PROJECT_EFFORT + loaded.cards.len();
-        }
+        self.effort += self.board.projects.iter().map(|loaded| PROJECT_EFFORT + loaded.cards.len()).sum::<usize>();
         let mut stopped = Vec::new();
         for standing in self.plan(now) {
             let card = self.board.card(standing.place);
-            let Some(at) = card.code().and_then(index_of) else { continue };
-            let (is_waiting, project) = (card.column == Stage::Backlog, standing.place.project);
+            let Some(at) = index(card) else { continue };
+            let (is_waiting, project) = (card.column == Stage::Backlog, self.start.place(at).project);
             match &standing.reason {
                 Reason::Parked(Some(parked)) if !matches!(parked.cause, Cause::Checkpoint | Cause::RevertFailed) => {
                     stopped.push(at)
                 }
-                Reason::Overlap { card, .. } => {
-                    card.parse().ok().and_then(index_of).inspect(|&by| self.in_the_way.entry(by).or_default().push(at));
+                Reason::Overlap { card: holder, path } => {
+                    let repo = card.header().and_then(|header| header.tag("REPO")).map(str::to_owned);
+                    let holder = holder.parse().ok().and_then(index_of);
+                    self.ready
+                        .extend(holder.and_then(|holder| self.queues.hold(at, (project, repo, path.clone()), holder)));
                 }
                 Reason::Share(_) if is_waiting => drop(self.refusals.full_projects.insert(project)),
                 Reason::NoSlot if is_waiting => self.refusals.no_slot = true,
@@ -193,26 +236,28 @@ impl<'a> Window<'a> {
                 _ => {}
             }
             self.ready.extend((is_waiting && !standing.reason.is_blocked()).then_some(at));
+            self.ready.extend(self.queues.after(at));
             self.board.card_mut(standing.place).thread = Some(Thread::default());
         }
         self.put_away(now);
         stopped
     }
 
-    /// As [`planner::settle`], but with the dashboards written once a day, which is all that the daily budget needs.
     fn plan(&mut self, now: Time) -> Vec<Standing> {
-        let today = now.date_naive();
-        let mut changes = self.unwritten.take_if(|(day, _)| *day != today).unwrap_or_default().1;
         loop {
-            changes.into_iter().for_each(|change| self.board.apply(change, now));
-            let plan = planner::plan(&self.board, &self.config, now);
+            let elsewhere = self.unshown_cost + cost_of(&self.board.projects[1..]);
+            let rest = &mut self.board.projects[0].cards[0];
+            if rest.header().is_none_or(|header| header.cost != elsewhere) {
+                let header = Header { stage: Stage::Done, cost: elsewhere, ..Header::default() };
+                rest.text = CardText::new("[REST-1]", header.to_string());
+            }
+            let plan = planner::plan_cards(&self.board, &self.config, now);
             if let Some(view) = plan.view {
                 (self.board.actions, self.board.written, self.board.moved) = Default::default();
-                self.unwritten = Some((today, view.dashboards));
                 return view.cards;
             }
             // Every thread is whole and Done is listed, so the planner asks for nothing but writes.
-            changes = plan.changes;
+            plan.changes.into_iter().for_each(|change| self.board.apply(change, now));
         }
     }
 
@@ -220,22 +265,32 @@ impl<'a> Window<'a> {
         let is_checkpoint = |card: &Card| {
             card.header().and_then(|header| header.parked.as_ref()).is_some_and(|why| why.cause == Cause::Checkpoint)
         };
-        for (loaded, unshown) in self.board.projects.iter_mut().zip(&mut self.unshown_cost) {
-            let leaves = |card: &mut Card| matches!(card.column, Stage::Backlog | Stage::Done) || is_checkpoint(card);
-            for card in loaded.cards.extract_if(1.., leaves) {
-                *unshown += cost(&card);
-                let Some(at) = card.code().and_then(index_of).filter(|_| card.column == Stage::Done) else { continue };
-                let fate = &mut self.fates[at];
-                (fate.done, fate.ended) = (true, (now - self.start.time).num_seconds());
-                fate.cost = cost(&card) - cost(&self.start.open[at].card);
-                self.ready.extend(self.in_the_way.remove(&at).unwrap_or_default());
-                for next in self.start.graph.dependents(at) {
-                    let open = &self.start.open[next];
-                    self.needs[next] -= 1;
-                    let is_ready = self.needs[next] == 0 && open.card.column == Stage::Backlog && !open.inert;
-                    self.ready.extend(is_ready.then_some(next));
-                }
+        let leaves = |card: &mut Card| {
+            (matches!(card.column, Stage::Backlog | Stage::Done) || is_checkpoint(card)) && index(card).is_some()
+        };
+        let gone: Vec<Card> =
+            self.board.projects.iter_mut().flat_map(|loaded| loaded.cards.extract_if(.., leaves)).collect();
+        for card in gone {
+            self.unshown_cost += cost(&card);
+            if let Some(at) = index(&card).filter(|_| card.column == Stage::Done) {
+                self.finish(at, cost(&card), now);
             }
+        }
+        while let Some(idle) = self.board.projects.iter().position(|loaded| loaded.cards.is_empty()) {
+            self.out_of_sight[self.in_sight.remove(idle)] = Some(self.board.projects.remove(idle));
+        }
+    }
+
+    fn finish(&mut self, card: usize, total: Money, now: Time) {
+        let fate = &mut self.fates[card];
+        (fate.done, fate.ended) = (true, (now - self.start.time).num_seconds());
+        fate.cost = total - cost(&self.start.open[card].card);
+        self.ready.extend(self.queues.release(card));
+        for next in self.start.graph.dependents(card) {
+            let open = &self.start.open[next];
+            self.needs[next] -= 1;
+            let is_ready = self.needs[next] == 0 && open.card.column == Stage::Backlog && !open.inert;
+            self.ready.extend(is_ready.then_some(next));
         }
     }
 }

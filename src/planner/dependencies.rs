@@ -1,13 +1,14 @@
-//! What each open card waits on, and which cards unblock the most.
+//! What each open card waits on.
 
-use std::cmp::Reverse;
+use std::cell::OnceCell;
 use std::fmt;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::graph::Graph;
 use super::history::is_at_rest;
-use super::table::Table;
+use super::table::{ProjectState, Table};
 use super::task::Task;
 use crate::model::{Blocker, Completion, Place};
 use crate::protocol::{Code, Stage, text};
@@ -27,6 +28,27 @@ pub enum Unmet {
 pub struct Need {
     pub code: Option<Code>,
     pub state: Unmet,
+}
+
+/// A card's dependencies that are not done. Its reason shares them, since a dense board has a great many.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Needs(Arc<[Need]>);
+
+impl std::ops::Deref for Needs {
+    type Target = [Need];
+
+    fn deref(&self) -> &[Need] {
+        &self.0
+    }
+}
+
+impl<'a> IntoIterator for &'a Needs {
+    type Item = &'a Need;
+    type IntoIter = std::slice::Iter<'a, Need>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
 }
 
 impl fmt::Display for Need {
@@ -51,14 +73,6 @@ enum Known {
     Open(u32),
 }
 
-pub(super) struct Dependencies {
-    /// For each project.
-    codes: Vec<FxHashMap<Code, Known>>,
-    pub graph: Graph,
-    /// For each task.
-    pub needs: Vec<Vec<Need>>,
-}
-
 fn known(at: usize, task: &Task) -> Known {
     match task.column {
         Stage::Done if task.card.fault.is_none() && task.card.is_cancelled() => Known::Cancelled,
@@ -67,42 +81,64 @@ fn known(at: usize, task: &Task) -> Known {
     }
 }
 
+/// Every code on the board.
+struct Codes {
+    by_project: Vec<FxHashMap<Code, Known>>,
+    /// With each code as the first project that has it knows it.
+    anywhere: OnceCell<FxHashMap<Code, Known>>,
+    /// For each project: the codes that two of its cards share, in order.
+    doubled: Vec<Vec<Code>>,
+}
+
+impl Codes {
+    fn new(table: &Table) -> Self {
+        let of_project = |(at, project): (usize, &ProjectState)| {
+            let (done, tasks) = (&project.done, table.range_of(at));
+            let mut codes = FxHashMap::with_capacity_and_hasher(done.completed.0.len() + tasks.len(), FxBuildHasher);
+            let mut doubled = Vec::new();
+            let completed = done.completed.0.iter().map(|&code| (code, Known::Done));
+            let cancelled = done.cancelled.0.iter().map(|&code| (code, Known::Cancelled));
+            let open = tasks.filter_map(|at| Some((table.tasks[at].code()?, known(at, &table.tasks[at]))));
+            for (code, known) in completed.chain(cancelled).chain(open) {
+                if codes.insert(code, known).is_some() {
+                    codes.insert(code, Known::Doubled);
+                    doubled.push(code);
+                }
+            }
+            doubled.sort_unstable();
+            doubled.dedup();
+            (codes, doubled)
+        };
+        let (by_project, doubled) = table.projects.iter().enumerate().map(of_project).unzip();
+        Self { by_project, anywhere: OnceCell::new(), doubled }
+    }
+
+    /// A code is looked up in the card's project, then in the others.
+    fn get(&self, project: usize, code: Code) -> Option<Known> {
+        let all = || self.by_project.iter().rev().flatten().map(|(&code, &known)| (code, known)).collect();
+        self.by_project[project].get(&code).or_else(|| self.anywhere.get_or_init(all).get(&code)).copied()
+    }
+}
+
+pub(super) struct Dependencies {
+    doubled: Vec<Vec<Code>>,
+    pub graph: Graph,
+    /// For each task.
+    pub needs: Vec<Needs>,
+}
+
 impl Dependencies {
     pub fn new(table: &Table) -> Self {
-        let room = |at: usize| table.projects[at].done.completed.0.len() + table.tasks_of(at).len();
-        let mut codes: Vec<_> = (0..table.projects.len())
-            .map(|at| FxHashMap::with_capacity_and_hasher(room(at), Default::default()))
-            .collect();
-        let mut add = |project: usize, code: Code, known: Known| {
-            codes[project].entry(code).and_modify(|first| *first = Known::Doubled).or_insert(known);
-        };
-        for (at, project) in table.projects.iter().enumerate() {
-            project.done.completed.0.iter().for_each(|&code| add(at, code, Known::Done));
-            project.done.cancelled.0.iter().for_each(|&code| add(at, code, Known::Cancelled));
-        }
-        for (at, task) in table.tasks.iter().enumerate() {
-            task.code().into_iter().for_each(|code| add(task.place.project, code, known(at, task)));
-        }
-        let keys = keys(table);
-        let mut edges = Vec::new();
-        let mut needs_of = |(at, task): (usize, &Task)| {
-            let by_code = |code: Code| {
-                codes[task.place.project]
-                    .get(&code)
-                    .or_else(|| codes.iter().find_map(|codes| codes.get(&code)))
-                    .copied()
-            };
+        let (codes, keys) = (Codes::new(table), keys(table));
+        let (mut edges, mut needs) = (Vec::new(), Vec::new());
+        let needs_of = |(at, task): (usize, &Task)| {
+            let by_code = |code: Code| codes.get(task.place.project, code);
             let written = task.card.depends().iter().map(|&code| (Some(code), by_code(code).ok_or(Unmet::Unknown)));
             let linked = task.card.blocked_by.iter().map(|blocker| {
                 let code = Code::in_title(&blocker.title).map(|(code, _)| code);
-                (
-                    code,
-                    keys.get(blocker.key.as_str())
-                        .copied()
-                        .map_or_else(|| unlisted(blocker, code.and_then(by_code)), Ok),
-                )
+                let listed = keys.get(blocker.key.as_str()).copied();
+                (code, listed.map_or_else(|| unlisted(blocker, code.and_then(by_code)), Ok))
             });
-            let mut needs = Vec::new();
             for (code, known) in written.chain(linked).filter(|_| task.column != Stage::Done) {
                 let need = match known {
                     Ok(Known::Done) => continue,
@@ -115,40 +151,24 @@ impl Dependencies {
                     }
                     Err(state) => Need { code, state },
                 };
+                // Only a link can repeat what the text says.
                 if task.card.blocked_by.is_empty() || !needs.contains(&need) {
                     needs.push(need);
                 }
             }
-            needs
+            if needs.is_empty() { Needs::default() } else { Needs(needs.drain(..).collect()) }
         };
-        let needs = table.tasks.iter().enumerate().map(&mut needs_of).collect();
-        Self { codes, graph: Graph::new(table.tasks.len(), edges), needs }
+        let needs = table.tasks.iter().enumerate().map(needs_of).collect();
+        Self { doubled: codes.doubled, graph: Graph::new(table.tasks.len(), edges), needs }
     }
 
     pub fn is_doubled(&self, task: &Task) -> bool {
-        task.code().is_some_and(|code| self.codes[task.place.project].get(&code) == Some(&Known::Doubled))
+        task.code().is_some_and(|code| self.doubled[task.place.project].binary_search(&code).is_ok())
     }
 
     /// The codes that two cards of a project share, in order.
-    pub fn doubled(&self, project: usize) -> Vec<Code> {
-        let mut codes: Vec<Code> =
-            self.codes[project].iter().filter(|(_, known)| **known == Known::Doubled).map(|(&code, _)| code).collect();
-        codes.sort_unstable();
-        codes
-    }
-
-    /// Puts tasks in the order of dispatch: by priority, then by how many Backlog cards wait on each, then by code.
-    pub fn sort(&self, table: &Table, tasks: &mut [usize]) {
-        if tasks.len() < 2 {
-            return;
-        }
-        let waiting = self.graph.waiting_on(tasks, |at| table.tasks[at].column == Stage::Backlog);
-        let key = |(&at, waiting): (&usize, usize)| {
-            (table.tasks[at].header().priority, Reverse(waiting), table.tasks[at].code(), at)
-        };
-        let mut keys: Vec<_> = tasks.iter().zip(waiting).map(key).collect();
-        keys.sort_unstable();
-        tasks.iter_mut().zip(keys).for_each(|(task, (.., at))| *task = at);
+    pub fn doubled(&self, project: usize) -> &[Code] {
+        &self.doubled[project]
     }
 }
 

@@ -1,15 +1,14 @@
 //! Dispatch: free slots go to active cards, latest stage first, and then to the Backlog cards that unblock the most.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use super::dependencies::Unmet;
 use super::reason::Reason;
 use super::slots::{self, Slots};
-use super::table::Table;
+use super::table::{Repo, Table};
 use super::task::Task;
-use super::{agent, budget, merge_lock};
+use super::{agent, budget, merge_lock, order};
 use crate::model::{Back, Completion, Deed, Edit};
 use crate::protocol::marks::Pending;
 use crate::protocol::{Cause, Header, Kind, Money, Slot, Stage, Waiting, paths, sections};
@@ -19,9 +18,9 @@ const EXPLAINED: usize = 200;
 
 struct Dispatch<'a> {
     slots: Slots<'a>,
-    locks: HashMap<PathBuf, String>,
+    locks: BTreeMap<Repo, String>,
     /// For each repository: the predicted files of its active cards.
-    claimed: HashMap<PathBuf, Vec<(String, String)>>,
+    claimed: BTreeMap<Repo, Vec<(String, String)>>,
     spent: Money,
     half_board: bool,
 }
@@ -36,7 +35,7 @@ pub(super) fn assign(table: &mut Table) {
     }
     let half_board = table.projects.iter().any(|project| !project.is_whole());
     let (slots, locks, spent) = (Slots::new(table), merge_lock::holders(table), budget::used(table));
-    let mut dispatch = Dispatch { slots, locks, claimed: HashMap::new(), spent, half_board };
+    let mut dispatch = Dispatch { slots, locks, claimed: BTreeMap::new(), spent, half_board };
     let (mut active, mut silent, mut ready) = (Vec::new(), Vec::new(), Vec::new());
     for at in 0..table.tasks.len() {
         let reason = dispatch.obstacle(table, at);
@@ -52,7 +51,7 @@ pub(super) fn assign(table: &mut Table) {
         }
     }
     for group in [&mut active, &mut silent] {
-        table.dependencies().sort(table, group);
+        order::sort_tasks(table, group);
         group.sort_by_key(|&at| Reverse(table.tasks[at].column));
     }
     active.iter().for_each(|&at| dispatch.serve(table, at, table.tasks[at].column));
@@ -66,7 +65,7 @@ pub(super) fn assign(table: &mut Table) {
         return;
     }
     if !dispatch.slots.free.is_empty() {
-        table.dependencies().sort(table, &mut ready);
+        order::sort_tasks(table, &mut ready);
     }
     for (nth, at) in ready.into_iter().enumerate() {
         if table.tasks[at].header().kind() == Kind::Checkpoint {

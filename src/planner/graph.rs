@@ -1,5 +1,7 @@
 //! A dependency graph over cards numbered from zero. Nothing here recurses, so a chain may be of any length.
 
+use std::collections::BTreeSet;
+
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -9,23 +11,27 @@ pub struct Graph {
     /// Each card alone, or the cards of a cycle together; dependencies come first.
     groups: Vec<Vec<NodeIndex>>,
     group_of: Vec<usize>,
+    /// The cards that depend on themselves.
+    loops: BTreeSet<usize>,
 }
 
 impl Graph {
     /// Each edge is `(card, its dependency)`.
     pub fn new(cards: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> Self {
-        let mut graph = DiGraph::with_capacity(cards, cards);
+        let edges = edges.into_iter();
+        let (mut graph, mut loops) = (DiGraph::with_capacity(cards, edges.size_hint().0), BTreeSet::new());
         (0..cards).for_each(|_| _ = graph.add_node(()));
-        graph.extend_with_edges(
-            edges.into_iter().map(|(card, dependency)| (NodeIndex::new(dependency), NodeIndex::new(card))),
-        );
+        for (card, dependency) in edges {
+            graph.add_edge(NodeIndex::new(dependency), NodeIndex::new(card), ());
+            loops.extend((card == dependency).then_some(card));
+        }
         let mut groups = kosaraju_scc(&graph);
         groups.reverse();
         let mut group_of = vec![0; cards];
         for (at, group) in groups.iter().enumerate() {
             group.iter().for_each(|card| group_of[card.index()] = at);
         }
-        Self { edges: graph, groups, group_of }
+        Self { edges: graph, groups, group_of, loops }
     }
 
     /// The cards that wait directly on `card`.
@@ -40,7 +46,7 @@ impl Graph {
 
     /// The cards of each cycle, in ascending order.
     pub fn cycles(&self) -> Vec<Vec<usize>> {
-        let cyclic = self.groups.iter().filter(|group| group.len() > 1 || self.edges.contains_edge(group[0], group[0]));
+        let cyclic = self.groups.iter().filter(|group| group.len() > 1 || self.loops.contains(&group[0].index()));
         let mut cycles: Vec<Vec<usize>> = cyclic.map(|group| group.iter().map(|card| card.index()).collect()).collect();
         cycles.iter_mut().for_each(|cycle| cycle.sort_unstable());
         cycles.sort_unstable();
@@ -82,21 +88,25 @@ impl Graph {
     pub fn waiting_on(&self, cards: &[usize], counts: impl Fn(usize) -> bool) -> Vec<usize> {
         let mut totals = vec![0; cards.len()];
         let awaited: Vec<usize> = (0..cards.len()).filter(|&at| self.dependents(cards[at]).next().is_some()).collect();
-        let mut reached = vec![0_u64; if awaited.is_empty() { 0 } else { self.groups.len() }];
+        if awaited.is_empty() {
+            return totals;
+        }
+        let counts: Vec<bool> = (0..self.group_of.len()).map(counts).collect();
+        let mut reached = vec![0_u64; self.groups.len()];
         for batch in awaited.chunks(64) {
             batch.iter().enumerate().for_each(|(bit, &at)| reached[self.group_of[cards[at]]] |= 1 << bit);
             let mut sums = BitSums::default();
             for group in 0..self.groups.len() {
                 let bits = std::mem::take(&mut reached[group]);
                 for card in if bits == 0 { &[][..] } else { &self.groups[group] }.iter().map(|card| card.index()) {
-                    sums.add(if counts(card) { bits } else { 0 });
+                    sums.add(if counts[card] { bits } else { 0 });
                     self.dependents(card)
                         .map(|next| self.group_of[next])
                         .filter(|&next| next != group)
                         .for_each(|next| reached[next] |= bits);
                 }
             }
-            batch.iter().enumerate().for_each(|(bit, &at)| totals[at] = sums.get(bit) - usize::from(counts(cards[at])));
+            batch.iter().enumerate().for_each(|(bit, &at)| totals[at] = sums.get(bit) - usize::from(counts[cards[at]]));
         }
         totals
     }

@@ -1,22 +1,22 @@
 //! The merge lock: one card at a time lands in each repository.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
-use super::table::Table;
+use super::order;
+use super::table::{Repo, Table};
 use super::task::Task;
 use super::thread::Said;
 use crate::model::Deed;
 use crate::protocol::{Cause, Stage, TagKind, Waiting};
 
 /// Who holds each repository's lock.
-pub(super) fn holders(table: &Table) -> HashMap<PathBuf, String> {
-    let mut holders = HashMap::new();
+pub(super) fn holders(table: &Table) -> BTreeMap<Repo, String> {
+    let mut holders = BTreeMap::new();
     for (at, project) in table.projects.iter().enumerate() {
         let Some(merging) = project.facts.merging else { continue };
         let card = table.tasks_of(at).iter().find(|task| task.code().is_some() && task.code() == merging.card);
         let holder = merging.card.map_or("an outside worker".to_owned(), |card| card.to_string());
-        holders.insert(card.and_then(|task| table.repo(task)).unwrap_or(project.config.repo.clone()), holder);
+        holders.insert(card.and_then(|task| table.repo(task)).unwrap_or(project.repo), holder);
     }
     let holds = |task: &&Task| {
         let broke_main = task.header().parked.as_ref().is_some_and(|parked| parked.cause == Cause::RevertFailed);
@@ -45,7 +45,7 @@ pub(super) fn hand_on(table: &mut Table) {
             && could_start
     };
     taken.extend(table.tasks.iter().filter(is_next).filter_map(|task| Some((table.repo(task)?, String::new()))));
-    table.dependencies().sort(table, &mut waiting);
+    order::sort_tasks(table, &mut waiting);
     for at in waiting {
         if table.repo(&table.tasks[at]).is_some_and(|repo| taken.insert(repo, String::new()).is_none()) {
             let task = &mut table.tasks[at];

@@ -21,6 +21,7 @@ mod memory;
 mod merge_lock;
 mod moves;
 mod odd;
+pub mod order;
 mod orders;
 mod pause;
 mod reason;
@@ -38,7 +39,7 @@ mod verdicts;
 mod view;
 
 pub use agent::agent_for;
-pub use dependencies::{Need, Unmet};
+pub use dependencies::{Need, Needs, Unmet};
 pub use reason::Reason;
 pub use run::{Assignment, assignment, awaits_sweep};
 pub use view::{Problem, Run, Severity, Standing, Summary, View};
@@ -63,9 +64,17 @@ pub struct Plan {
     pub view: Option<View>,
 }
 
-/// The steps of a sweep, in order.
 pub fn plan(snapshot: &Snapshot, config: &Config, now: Time) -> Plan {
-    let mut table = Table::new(snapshot, config, now);
+    steps(Table::new(snapshot, config, now), view::of)
+}
+
+/// The same plan, but its view has only the cards: a simulation has no use for dashboards.
+pub fn plan_cards(snapshot: &Snapshot, config: &Config, now: Time) -> Plan {
+    steps(Table::new(snapshot, config, now), view::of_cards)
+}
+
+/// The steps of a sweep, in order. Each is named after the file that holds its rules.
+fn steps(mut table: Table, view: fn(&mut Table) -> View) -> Plan {
     history::forget_if_reopened(&mut table);
     drift::check(&mut table);
     slots::keep_life(&mut table);
@@ -98,7 +107,7 @@ pub fn plan(snapshot: &Snapshot, config: &Config, now: Time) -> Plan {
         retrospective::hold(&mut table);
     }
     if !table.has_work() {
-        table.plan.view = Some(view::of(&mut table));
+        table.plan.view = Some(view(&mut table));
     }
     table.into_plan()
 }

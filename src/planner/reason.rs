@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::dependencies::{Need, Unmet};
+use super::dependencies::{Need, Needs, Unmet};
 use crate::protocol::facts::Share;
 use crate::protocol::marks::Parked;
 use crate::protocol::{Money, Slot, Time, text, time};
@@ -22,7 +22,7 @@ pub enum Reason {
     Aside(Option<String>),
     Fault(String),
     Doubled,
-    Waiting(Vec<Need>),
+    Waiting(Needs),
     /// With the cards of the cycle.
     Cycle(String),
     Overlap {

@@ -1,11 +1,12 @@
 //! The planner's working copy of the board: the open cards, and each project's facts.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use chrono::{SubsecRound, TimeDelta};
 
-use super::dependencies::{Dependencies, Need};
+use super::dependencies::{Dependencies, Needs};
 use super::run::News;
 use super::task::{Task, Urgency};
 use super::thread::Said;
@@ -21,9 +22,14 @@ const COMMENT_LAG: TimeDelta = TimeDelta::minutes(2);
 /// A sweep reads the threads of about this many waiting cards, so that a large new Backlog leaves it time to write.
 const BACKLOG_READS: usize = 300;
 
+/// A repository, however many projects and `[repos]` entries name its path.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Repo(usize);
+
 pub(super) struct ProjectState<'a> {
     pub loaded: &'a Loaded,
     pub config: ProjectConfig,
+    pub repo: Repo,
     /// As the Status card's description has them.
     pub stored: Facts,
     /// With the Status card's newer comments taken in.
@@ -67,19 +73,42 @@ pub(super) struct Table<'a> {
     /// Dispatch held a card back for the day's budget.
     pub over_budget: bool,
     dependencies: OnceCell<Dependencies>,
+    repo_paths: Vec<PathBuf>,
+    named_repos: Vec<(&'a str, Repo)>,
 }
 
 impl<'a> Table<'a> {
     pub fn new(snapshot: &'a Snapshot, config: &'a Config, now: Time) -> Self {
-        let (projects, tasks, problems, plan, dependencies) = Default::default();
-        let now = now.trunc_subsecs(0);
-        let mut table =
-            Self { snapshot, config, now, projects, tasks, problems, plan, over_budget: false, dependencies };
+        let mut table = Self {
+            snapshot,
+            config,
+            now: now.trunc_subsecs(0),
+            projects: Vec::new(),
+            tasks: Vec::new(),
+            problems: Vec::new(),
+            plan: Plan::default(),
+            over_budget: false,
+            dependencies: OnceCell::new(),
+            repo_paths: Vec::new(),
+            named_repos: Vec::new(),
+        };
+        for (name, repo) in &config.repos {
+            let repo = table.repo_at(&config.path(&repo.path));
+            table.named_repos.push((name, repo));
+        }
         snapshot.projects.iter().enumerate().for_each(|(at, loaded)| table.add_project(at, loaded));
         if snapshot.hosted {
             table.want_changed_backlog();
         }
         table
+    }
+
+    fn repo_at(&mut self, path: &Path) -> Repo {
+        let known = self.repo_paths.iter().position(|known| known.as_os_str() == path.as_os_str());
+        Repo(known.unwrap_or_else(|| {
+            self.repo_paths.push(path.to_owned());
+            self.repo_paths.len() - 1
+        }))
     }
 
     /// The oldest changes come first, so that the next sweep can go on from the first one left.
@@ -105,7 +134,9 @@ impl<'a> Table<'a> {
         let stored = Facts::parse(loaded.status.description());
         let facts = status::take_in(&stored, &loaded.status, self.config, self.now);
         let config = self.config.project(&loaded.project.name);
-        let mut project = ProjectState { loaded, config, stored, facts, done: History::default(), drifted: false };
+        let repo = self.repo_at(&config.repo);
+        let mut project =
+            ProjectState { loaded, config, repo, stored, facts, done: History::default(), drifted: false };
         if project.is_whole() {
             self.plan.wants.extend(
                 status::wanted(&project.stored, &loaded.status).map(|back| (Place { project: at, card: None }, back)),
@@ -150,29 +181,27 @@ impl<'a> Table<'a> {
         &self.projects[task.place.project]
     }
 
-    pub fn tasks_of(&self, project: usize) -> &[Task<'a>] {
+    /// Where a project's tasks are among all.
+    pub fn range_of(&self, project: usize) -> Range<usize> {
         let start = self.tasks.partition_point(|task| task.place.project < project);
-        &self.tasks[start..self.tasks.partition_point(|task| task.place.project <= project)]
+        start..self.tasks.partition_point(|task| task.place.project <= project)
+    }
+
+    pub fn tasks_of(&self, project: usize) -> &[Task<'a>] {
+        &self.tasks[self.range_of(project)]
     }
 
     /// The repository that a card works in, or `None` if it names one that the config doesn't have.
-    pub fn repo(&self, task: &Task) -> Option<PathBuf> {
-        match task.header().tag("REPO") {
-            Some(name) => self
-                .config
-                .repos
-                .iter()
-                .find(|(known, _)| known.eq_ignore_ascii_case(name))
-                .map(|(_, repo)| self.config.path(&repo.path)),
-            None => Some(self.project_of(task).config.repo.clone()),
-        }
+    pub fn repo(&self, task: &Task) -> Option<Repo> {
+        let Some(name) = task.header().tag("REPO") else { return Some(self.project_of(task).repo) };
+        self.named_repos.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, repo)| repo)
     }
 
     pub fn dependencies(&self) -> &Dependencies {
         self.dependencies.get_or_init(|| Dependencies::new(self))
     }
 
-    pub fn take_needs(&mut self) -> Vec<Vec<Need>> {
+    pub fn take_needs(&mut self) -> Vec<Needs> {
         self.dependencies.take().map(|dependencies| dependencies.needs).unwrap_or_default()
     }
 

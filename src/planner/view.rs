@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::dependencies::{Need, Unmet};
+use super::dependencies::{Needs, Unmet};
 use super::reason::Reason;
 use super::table::Table;
 use super::{agent_for, budget, dashboard, slots};
@@ -34,7 +34,7 @@ pub struct Standing {
     pub place: Place,
     pub reason: Reason,
     /// Its dependencies that are not done.
-    pub needs: Vec<Need>,
+    pub needs: Needs,
 }
 
 /// A card that holds a slot.
@@ -108,13 +108,19 @@ pub(super) fn of(table: &mut Table) -> View {
     let life = slots::life(table);
     let (projects, dashboards): (Vec<_>, Vec<_>) =
         (0..table.projects.len()).map(|at| dashboard::of(table, at, &life)).unzip();
-    let (runs, needs) = (runs(table), table.take_needs());
-    let cards = table.tasks.iter_mut().zip(needs);
-    let cards = cards
-        .filter_map(|(task, needs)| Some(Standing { place: task.place, reason: task.reason.take()?, needs }))
-        .collect();
+    let (runs, cards) = (runs(table), standings(table));
     let problems = std::mem::take(&mut table.problems);
     View { cards, runs, projects, problems, life, dashboards: dashboards.into_iter().flatten().collect() }
+}
+
+pub(super) fn of_cards(table: &mut Table) -> View {
+    View { cards: standings(table), ..View::default() }
+}
+
+fn standings(table: &mut Table) -> Vec<Standing> {
+    let needs = table.take_needs();
+    let cards = table.tasks.iter_mut().zip(needs);
+    cards.filter_map(|(task, needs)| Some(Standing { place: task.place, reason: task.reason.take()?, needs })).collect()
 }
 
 fn runs(table: &Table) -> Vec<Run> {
@@ -185,7 +191,7 @@ fn report_faults(table: &mut Table, at: usize) {
             format!("there is no column for {columns}. Run `sweepboard init` to add what is missing."),
         ));
     }
-    let tasks = table.tasks.iter().zip(&table.dependencies().needs).filter(|(task, _)| task.place.project == at);
+    let tasks = table.tasks_of(at).iter().zip(&table.dependencies().needs[table.range_of(at)]);
     let mut unknown = Vec::new();
     for (task, needs) in tasks {
         let severity = if task.card.placeholder { Severity::Warning } else { Severity::Error };

@@ -43,15 +43,21 @@ impl Code {
         if !bytes.first()?.is_ascii_alphabetic() {
             return None;
         }
-        let word =
-            bytes.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_').count();
-        let word = text[..word].trim_end_matches(['-', '_']);
-        let (prefix, digits) = word.rsplit_once('-')?;
-        let fits = prefix.len() <= MAX_PREFIX && digits.len() <= MAX_DIGITS && !prefix.ends_with('-');
-        let number = digits.parse().ok().filter(|_| fits)?;
-        let mut code = Self { prefix: [0; MAX_PREFIX], number, width: digits.len() as u8 };
-        code.prefix[..prefix.len()].copy_from_slice(prefix.as_bytes());
-        code.prefix.make_ascii_uppercase();
+        let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
+        let mut word = &bytes[..bytes.iter().take_while(is_in_word).count()];
+        while let [rest @ .., b'-' | b'_'] = word {
+            word = rest;
+        }
+        let width = word.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+        let (prefix, digits) = word.split_at(word.len() - width);
+        let prefix =
+            prefix.strip_suffix(b"-").filter(|prefix| prefix.len() <= MAX_PREFIX && !prefix.ends_with(b"-"))?;
+        if width > MAX_DIGITS {
+            return None;
+        }
+        let number = digits.iter().fold(0, |number, digit| number * 10 + u32::from(digit - b'0'));
+        let mut code = Self { prefix: [0; MAX_PREFIX], number, width: width as u8 };
+        code.prefix.iter_mut().zip(prefix).for_each(|(upper, byte)| *upper = byte.to_ascii_uppercase());
         Some((code, &text[word.len()..]))
     }
 
@@ -99,7 +105,8 @@ impl Hash for Code {
 
 impl Ord for Code {
     fn cmp(&self, other: &Self) -> Ordering {
-        (&self.prefix, self.number).cmp(&(&other.prefix, other.number))
+        // Nearly all share a prefix, and equality is much the cheaper test.
+        if self.prefix == other.prefix { self.number.cmp(&other.number) } else { self.prefix.cmp(&other.prefix) }
     }
 }
 
@@ -111,7 +118,8 @@ impl PartialOrd for Code {
 
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{}-{:0width$}", self.prefix(), self.number, width = usize::from(self.width)))
+        let code = format_args!("{}-{:02$}", self.prefix(), self.number, usize::from(self.width));
+        if f.width().is_some() { f.pad(&code.to_string()) } else { f.write_fmt(code) }
     }
 }
 
@@ -154,7 +162,9 @@ mod tests {
         for title in ["[APP-001] Add --- 🎉", "APP-001: Add --- 🎉", " **[ app-1 ]** Add --- 🎉"] {
             assert_eq!(Code::in_title(title), Some((code("APP-1"), "Add --- 🎉")), "{title}");
         }
-        for title in ["UTF-8 support", "Fix APP-001", "[WIP] x", "[APP-1234567890] x"] {
+        for title in
+            ["UTF-8 support", "Fix APP-001", "[WIP] x", "[APP-1234567890] x", "[APP--1] x", "[APP-] x", "[APP-1a] x"]
+        {
             assert_eq!(Code::in_title(title), None, "{title}");
         }
     }

@@ -159,7 +159,7 @@ fn for_each_line<'a>(body: &'a str, mut visit: impl FnMut(&'a str, usize)) {
 
 /// Skips the spaces, bullet, number, heading mark or bold that may come before a tag.
 pub(super) fn strip_opener(line: &str) -> &str {
-    let mark = |c: char| c.is_whitespace() || "*_-+•#\u{feff}\u{200b}".contains(c);
+    let mark = |c: char| c.is_whitespace() || matches!(c, '*' | '_' | '-' | '+' | '•' | '#' | '\u{feff}' | '\u{200b}');
     let line = line.trim_start_matches(mark);
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
     match after_number.strip_prefix(['.', ')']) {
@@ -232,10 +232,11 @@ fn parse(inner: &str) -> Option<Tag> {
     let (first, rest) = word(inner);
     let after_colon = rest.trim_start().strip_prefix(':');
     if let Some((second, rest)) = after_colon.map(word) {
-        let pair = |kind: &&TagKind| {
-            kind.word()
-                .split_once(':')
-                .is_some_and(|(a, b)| a.eq_ignore_ascii_case(first) && b.eq_ignore_ascii_case(second))
+        let pair = |kind: &&TagKind| match kind.word().split_at_checked(first.len()) {
+            Some((a, b)) => {
+                a.eq_ignore_ascii_case(first) && b.strip_prefix(':').is_some_and(|b| b.eq_ignore_ascii_case(second))
+            }
+            None => false,
         };
         if let Some(&kind) = TagKind::ALL.iter().find(pair) {
             return Some(tag(kind, rest));

@@ -62,6 +62,8 @@ fn continues(section: Section, name: &str) -> bool {
     }
 }
 
+/// After a space, these open a note on the path before them.
+const NOTE_MARKS: [&str; 5] = ["(", "- ", "— ", "– ", "# "];
 const FILE_NOTES: [&str; 12] =
     ["create", "modify", "delete", "new", "edit", "update", "add", "remove", "change", "tests", "files", "modified"];
 
@@ -75,7 +77,7 @@ fn for_each_line<'a>(description: &'a str, wanted: Section, mut visit: impl FnMu
         let first = line.bytes().find(|byte| byte.is_ascii_alphabetic() || b"`~".contains(byte));
         first.is_some_and(|first| !first.is_ascii_alphabetic() || first.eq_ignore_ascii_case(&initial))
     };
-    for line in description.lines() {
+    for line in super::text::lines(description) {
         if !inside && !may_matter(line) {
             continue;
         }
@@ -113,6 +115,9 @@ pub fn text(description: &str, section: Section) -> Option<String> {
 /// A line without its bullet and checkbox, and whether the box is ticked.
 fn item(line: &str) -> (&str, Option<bool>) {
     let line = strip_opener(line).trim_end();
+    if line.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        return (line, None);
+    }
     let boxes = [("[ ]", false), ("[]", false), ("☐", false), ("[x]", true), ("[X]", true), ("☑", true), ("✅", true)];
     let ticked = boxes.iter().find_map(|&(mark, ticked)| Some((line.strip_prefix(mark)?.trim_start(), Some(ticked))));
     ticked.unwrap_or((line, None))
@@ -120,9 +125,14 @@ fn item(line: &str) -> (&str, Option<bool>) {
 
 fn says_none(item: &str) -> bool {
     let item = item.trim_start_matches(['(', '`']);
-    // `none.rs` is a file.
-    let first = item.split_whitespace().next().unwrap_or_default().trim_end_matches(|c: char| !c.is_alphanumeric());
-    item.is_empty() || ["none", "n/a", "nothing"].iter().any(|word| word.eq_ignore_ascii_case(first))
+    let opens_with = |word: &str| match item.trim_start().split_at_checked(word.len()) {
+        // `none.rs` is a file.
+        Some((first, rest)) if first.eq_ignore_ascii_case(word) => {
+            !rest.chars().take_while(|c| !c.is_whitespace()).any(char::is_alphanumeric)
+        }
+        _ => false,
+    };
+    item.is_empty() || ["none", "n/a", "nothing"].into_iter().any(opens_with)
 }
 
 /// Each line's first code and any joined to it, not those in the reason after it.
@@ -203,8 +213,8 @@ fn paths_in(line: &str, files: &mut Vec<String>) {
         files.extend(Some(path.trim_start_matches("./").to_owned()).filter(|path| !path.is_empty()));
     };
     let pathlike = |word: &str| word.trim_end_matches('.').contains(['/', '\\', '.', '*']);
-    let unnoted =
-        [" (", " - ", " — ", " – ", " # "].iter().fold(line, |line, note| line.split(note).next().unwrap_or(line));
+    let note = line.match_indices(' ').find(|&(at, _)| NOTE_MARKS.iter().any(|mark| line[at + 1..].starts_with(mark)));
+    let unnoted = note.map_or(line, |(at, _)| &line[..at]);
     if unnoted.contains('`') {
         let spans = line.split('`').skip(1).step_by(2).enumerate();
         return spans.filter(|&(nth, span)| nth == 0 || pathlike(span)).for_each(|(_, span)| push(span));

@@ -88,8 +88,24 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     (!malformed).then(|| unix_lines(&text).into_owned())
 }
 
+/// As [`str::lines`], which is several times slower on long lines.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    ends.filter_map(move |end| {
+        let line = text
+            .get(std::mem::replace(&mut start, end + 1)..end)
+            .filter(|line| end < text.len() || !line.is_empty())?;
+        Some(line.strip_suffix('\r').unwrap_or(line))
+    })
+}
+
+pub fn has(text: &str, byte: u8) -> bool {
+    memchr::memchr(byte, text.as_bytes()).is_some()
+}
+
 pub fn unix_lines(text: &str) -> Cow<'_, str> {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
+    if has(text, b'\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
@@ -140,6 +156,13 @@ mod tests {
     fn quoted_text_holds_no_tag_whatever_fences_it_has() {
         for text in ["[HOLD]", "```\n[HOLD]", "`````````\n[HOLD]\n~~~\n[CANCEL]", "x\r```\r[HOLD]"] {
             assert_eq!(scan::tags(&format!("Said:\n{}", quote(text, 100))), [], "{text}");
+        }
+    }
+
+    #[test]
+    fn lines_are_those_of_the_standard_library() {
+        for text in ["", "\n", "a", "a\n", "a\r\n\r\nb", "\n\né\n\n"] {
+            assert!(lines(text).eq(text.lines()), "{text:?}");
         }
     }
 

@@ -26,7 +26,7 @@ pub fn open(folder: impl AsFd, name: impl AsRef<Path>) -> io::Result<File> {
 
 /// Adds the rest of the file to `bytes`, stopping just past the limit.
 pub fn read_on(file: &File, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
-    file.take((MAX_BYTES + 1 - bytes.len()) as u64).read_to_end(&mut bytes)?;
+    file.take((MAX_BYTES + 1).saturating_sub(bytes.len()) as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -41,7 +41,7 @@ pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, Option<String>) {
         return (UTF_8.decode(&bytes[..HEAD_BYTES]).0, Some(fault));
     }
     let (text, _, malformed) = UTF_8.decode(bytes);
-    let binary = malformed || memchr::memchr(0, text.as_bytes()).is_some();
+    let binary = malformed || text::has(&text, 0);
     (text, binary.then(|| "is not UTF-8 text. Save it as UTF-8".to_owned()))
 }
 

@@ -6,10 +6,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::spread::spread;
 use crate::config::BoardConfig;
 use crate::error::{Error, Result};
 use crate::protocol::Stage;
+use crate::spread::spread;
 
 /// How deep folders may nest in a project, as `7-done/2026/june` does.
 const MAX_DEPTH: usize = 4;
@@ -59,8 +59,13 @@ pub fn is_plain(name: &str) -> bool {
 
 /// Editors' swap, lock and backup files have another ending, or start with one of these marks.
 fn is_card(name: &str) -> bool {
-    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
-    !name.starts_with(['.', '~']) && (ending.eq_ignore_ascii_case("md") || ending.eq_ignore_ascii_case("markdown"))
+    let ends_in = |ending: &str| {
+        name.len()
+            .checked_sub(ending.len())
+            .and_then(|at| name.get(at..))
+            .is_some_and(|end| end.eq_ignore_ascii_case(ending))
+    };
+    !name.starts_with(['.', '~']) && (ends_in(".md") || ends_in(".markdown"))
 }
 
 /// The names of the cards and of the visible folders in `path`, sorted.

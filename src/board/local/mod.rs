@@ -10,7 +10,7 @@ mod lines;
 mod page;
 mod patch;
 mod read;
-pub(crate) mod spread;
+
 mod thread;
 mod updates;
 mod write;
@@ -26,7 +26,7 @@ use chrono::Utc;
 use rustc_hash::FxHashMap;
 
 use self::folders::{ProjectDir, is_id, is_plain, join};
-use self::read::{Detail, Listing, STATUS_NAME};
+use self::read::{Detail, Listing, STATUS_NAME, readers};
 use self::write::Writer;
 use super::kind::{Kind, Place, is_made_of};
 use super::{Board, Fetched};
@@ -34,11 +34,14 @@ use crate::config::{Config, same_project};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Card, Colour, Discovery, NewCard, Project, Scope, Want, Write, Written};
 use crate::protocol::{Code, STATUS_TITLE, Stage, Time, text};
+use crate::spread::spread;
 
 /// How many cards are written before others get a turn at the lock.
 const CARDS_PER_TURN: usize = 512;
 /// Writers mostly wait for the disk, which commits all that wait together.
 const WRITERS: usize = 32;
+/// Looking through a project's folders takes about as long as reading this many files.
+const FILES_A_PROJECT: usize = 64;
 
 pub static KIND: Kind = Kind {
     open,
@@ -185,8 +188,10 @@ impl Board for LocalBoard {
 
     async fn projects(&self) -> Result<Discovery> {
         let _lock = self.lock(File::lock_shared)?;
-        let projects = self.project_names()?.into_iter().map(|name| self.describe(name)).collect::<Result<_>>()?;
-        Ok(Discovery { projects, passed_over: Vec::new() })
+        let (names, mut projects) = (self.project_names()?, Vec::new());
+        let threads = readers(names.len() * FILES_A_PROJECT);
+        spread(&names, threads, |name| self.describe(name.clone()), |project| projects.push(project));
+        Ok(Discovery { projects: projects.into_iter().collect::<Result<_>>()?, passed_over: Vec::new() })
     }
 
     async fn fetch(&self, lists: &[(&str, Scope)], reads: &[Want]) -> Fetched {
@@ -196,15 +201,20 @@ impl Board for LocalBoard {
                 return Fetched { lists: vec![Err(error.clone()); lists.len()], reads: vec![Err(error); reads.len()] };
             }
         };
-        let mut listed = FxHashMap::default();
-        let mut list = |project| {
-            let scopes = || lists.iter().filter(|list| list.0 == project).map(|list| list.1).collect::<Vec<_>>();
-            let together =
-                listed.entry(project).or_insert_with(|| self.list_together(project, &scopes()).map(Vec::into_iter));
-            together.as_mut().map(|lists| lists.next().unwrap_or_default()).map_err(|error| error.clone())
+        let mut read = Vec::with_capacity(reads.len());
+        spread(reads, readers(reads.len()), |want| self.read_one(want), |card| read.push(card));
+        let mut scopes: FxHashMap<&str, Vec<Scope>> = FxHashMap::default();
+        lists.iter().for_each(|&(project, scope)| scopes.entry(project).or_default().push(scope));
+        let (projects, mut listed) = (Vec::from_iter(scopes), FxHashMap::default());
+        let list = |(project, scopes): &(&str, Vec<Scope>)| {
+            (project.to_string(), self.list_together(project, scopes).map(Vec::into_iter))
         };
-        let reads = reads.iter().map(|want| self.read_one(want)).collect();
-        Fetched { lists: lists.iter().map(|&(project, _)| list(project)).collect(), reads }
+        spread(&projects, readers(projects.len() * FILES_A_PROJECT), list, |lists| listed.extend([lists]));
+        let next = |&(project, _): &(&str, Scope)| match listed.get_mut(project) {
+            Some(Err(error)) => Err(error.clone()),
+            lists => Ok(lists.into_iter().flatten().find_map(Iterator::next).unwrap_or_default()),
+        };
+        Fetched { lists: lists.iter().map(next).collect(), reads: read }
     }
 
     async fn write(&self, writes: &[Write<'_>], by: Option<SystemTime>) -> Vec<Result<Written>> {
@@ -227,7 +237,7 @@ impl Board for LocalBoard {
                 });
                 each.collect::<Vec<_>>()
             };
-            spread::spread(turn, WRITERS, write_file, |done| results.extend(done));
+            spread(turn, WRITERS, write_file, |done| results.extend(done));
         }
         results.sort_by_key(|(at, _)| *at);
         results.into_iter().map(|(_, result)| result).collect()

@@ -73,7 +73,11 @@ impl<'a> Page<'a> {
         let parts = [self.above.clone(), self.below.clone()].into_iter().chain(thread::sections(pieces));
         let parts = parts.filter(|part| !part.is_empty()).map(|part| text::unix_lines(&self.text[part]));
         let joined = parts.reduce(|whole, part| format!("{whole}\n\n{part}").into()).unwrap_or_default();
-        if joined.contains('\\') { map_lookalikes(&joined, |line| line.replacen('\\', "", 1)).into() } else { joined }
+        if text::has(&joined, b'\\') {
+            map_lookalikes(&joined, |line| line.replacen('\\', "", 1)).into()
+        } else {
+            joined
+        }
     }
 
     /// The Comments heading to put after `description`, unless the one that is there will do.

@@ -1,8 +1,7 @@
 //! Files to cards. A listed file costs one open, one read and one close.
 
-use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
@@ -11,14 +10,18 @@ use chrono::TimeDelta;
 use super::disk::{self, HEAD_BYTES};
 use super::folders::{Folder, ProjectDir, join, split};
 use super::page::Page;
-use super::spread::spread;
+
 use super::thread;
 use crate::error::{Error, Result};
 use crate::model::{Card, CardText, Thread};
 use crate::protocol::{Code, Header, STATUS_TITLE, Stage, Time};
+use crate::spread::{CORES, spread};
 
 pub const STATUS_NAME: &str = "STATUS";
-const FILES_PER_JOB: usize = 96;
+
+const FILES_PER_JOB: usize = 48;
+/// A thread costs about as much to start as this many files to read.
+const FILES_PER_READER: usize = 128;
 const MAX_THREADS: usize = 8;
 const ATTEMPTS: u64 = 12;
 
@@ -39,6 +42,11 @@ impl Listing {
     pub fn all(self) -> impl Iterator<Item = Card> {
         self.open.into_iter().chain(self.done)
     }
+}
+
+/// How many threads should read this many files.
+pub fn readers(files: usize) -> usize {
+    if files < 2 * FILES_PER_READER { 1 } else { CORES.min(MAX_THREADS).min(files / FILES_PER_READER) }
 }
 
 /// The title of a file, which is its name if it has no title line.
@@ -68,20 +76,17 @@ impl ProjectDir<'_> {
 
     /// `None` if a file has gone since it was listed.
     fn read_all(&self, folders: &[Folder], detail: impl Fn(Stage) -> Option<Detail>) -> Result<Option<Listing>> {
-        let jobs: Vec<_> = folders
-            .iter()
-            .filter_map(|folder| Some((folder, detail(folder.stage)?)))
-            .flat_map(|(folder, detail)| folder.files.chunks(FILES_PER_JOB).map(move |names| (folder, names, detail)))
-            .collect();
         let count = |done: bool| -> usize {
             folders.iter().filter(|folder| folder.is_done() == done).map(|folder| folder.files.len()).sum()
         };
         let mut listing = Listing { open: Vec::with_capacity(count(false)), done: Vec::with_capacity(count(true)) };
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let threads = if count(false) + count(true) > 2 * FILES_PER_JOB { cores() } else { 1 };
         let mut failure = None;
+        let wanted = folders.iter().filter_map(|folder| Some((folder, detail(folder.stage)?)));
+        let jobs: Vec<_> = wanted
+            .flat_map(|(folder, detail)| folder.files.chunks(FILES_PER_JOB).map(move |names| (folder, names, detail)))
+            .collect();
         let read = |&(folder, names, detail): &_| (Folder::is_done(folder), self.read_some(folder, names, detail));
-        spread(&jobs, threads, read, |some| match some {
+        spread(&jobs, readers(count(false) + count(true)), read, |some| match some {
             (true, Ok(cards)) => listing.done.extend(cards),
             (false, Ok(cards)) => listing.open.extend(cards),
             (_, Err(cause)) => failure = Some(cause),
@@ -95,8 +100,8 @@ impl ProjectDir<'_> {
 
     fn read_some(&self, folder: &Folder, names: &[String], detail: Detail) -> io::Result<Vec<Card>> {
         let opened = File::open(self.path.join(&folder.name))?;
-        let mut buffer = vec![0; HEAD_BYTES];
         let mut cards = Vec::with_capacity(names.len());
+        let mut buffer = Vec::with_capacity(HEAD_BYTES);
         for name in names {
             let card = self.read_file(&opened, join(&folder.name, name), folder.stage, detail, &mut buffer)?;
             // A README tells people about the folder.
@@ -111,8 +116,13 @@ impl ProjectDir<'_> {
     pub fn read(&self, id: &str) -> Option<Card> {
         let folder = split(id).0;
         let opened = File::open(self.path.join(folder)).ok()?;
-        let read =
-            self.read_file(&opened, id.to_owned(), self.stage_of(folder), Detail::Whole, &mut vec![0; HEAD_BYTES]);
+        let read = self.read_file(
+            &opened,
+            id.to_owned(),
+            self.stage_of(folder),
+            Detail::Whole,
+            &mut Vec::with_capacity(HEAD_BYTES),
+        );
         let mut card = read.ok()?;
         card.modified = card.modified.max(saved(self.path.join(id).metadata()));
         Some(card)
@@ -125,18 +135,19 @@ impl ProjectDir<'_> {
         id: String,
         stage: Stage,
         detail: Detail,
-        buffer: &mut [u8],
+        buffer: &mut Vec<u8>,
     ) -> io::Result<Card> {
-        let opened = disk::open(folder, split(&id).1).and_then(|mut file| {
+        let opened = disk::open(folder, split(&id).1).and_then(|file| {
             // A file gives all that it has, so a short read needs no second one to find the end.
-            let length = file.read(buffer)?;
-            let head = &buffer[..length];
-            let bytes: Cow<[u8]> =
-                if length < buffer.len() { head.into() } else { disk::read_on(&file, head.into())?.into() };
-            Ok((file, bytes))
+            buffer.clear();
+            rustix::io::read(&file, rustix::buffer::spare_capacity(buffer))?;
+            if buffer.len() == buffer.capacity() {
+                *buffer = disk::read_on(&file, std::mem::take(buffer))?;
+            }
+            Ok(file)
         });
         let (text, fault) = match &opened {
-            Ok((_, bytes)) => disk::decode(bytes),
+            Ok(_) => disk::decode(buffer),
             Err(cause) if cause.kind() != ErrorKind::NotFound => {
                 ("".into(), Some(format!("can't be read: {cause}. Check the file and its permissions")))
             }
@@ -148,7 +159,7 @@ impl ProjectDir<'_> {
             }
             Err(_) => return Err(ErrorKind::NotFound.into()),
         };
-        let saved = || opened.as_ref().map_or(Time::UNIX_EPOCH, |(file, _)| saved(file.metadata()));
+        let saved = || opened.as_ref().map_or(Time::UNIX_EPOCH, |file| saved(file.metadata()));
         let (text, thread) = contents(&text, &id, detail, fault.is_some(), saved);
         let (folder, url) = (split(&id).0, join(&self.shown, &id));
         let mut card = Card {

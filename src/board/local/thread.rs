@@ -190,8 +190,10 @@ pub fn comments(text: &str, pieces: &[Piece], saved: impl FnOnce() -> Time) -> V
     for piece in pieces {
         match piece {
             Piece::Ours { stamp, quote, .. } => {
-                let body: Vec<&str> = lines(text, quote.clone()).filter_map(|line| line.quoted()).collect();
-                comments.push(stamp.comment(body.join("\n")));
+                let mut body = String::with_capacity(quote.len());
+                lines(text, quote.clone()).filter_map(|line| line.quoted()).for_each(|line| body.extend([line, "\n"]));
+                body.pop();
+                comments.push(stamp.comment(body));
             }
             Piece::Typed { author, body } if !body.is_empty() => {
                 let mut all = lines(text, body.clone()).filter(|line| !line.is_blank());

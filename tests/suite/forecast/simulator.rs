@@ -4,8 +4,9 @@ use chrono::TimeDelta;
 use fastrand::Rng;
 use sweepboard::config::{Config, Span};
 use sweepboard::forecast::{self, Future, Habits, Played, Question, Start, simulate};
-use sweepboard::model::{Comment, Snapshot};
+use sweepboard::model::{CardText, Comment, Loaded, Snapshot};
 use sweepboard::planner;
+use sweepboard::protocol::facts::{Facts, Share};
 use sweepboard::protocol::{Money, Stage, Time, time};
 use sweepboard::watch::history::{self, Outcome, PastRun};
 
@@ -26,10 +27,24 @@ fn mixed_board(cards: usize, random: &mut Rng) -> Snapshot {
     graphs::board((0..cards).map(|task| {
         let tags = ["[PRIORITY:high]", "[PRIORITY:low]", "[KIND:report]"].get(random.usize(..15)).unwrap_or(&"");
         let needs: Vec<usize> = (0..random.usize(..3).min(task)).map(|_| random.usize(..task)).collect();
-        let (file, research) = (random.usize(..cards / 3), if random.bool() { "x" } else { " " });
-        let sections = format!("## Predicted Files\n- src/{file}.rs\n## Research Triggers\n- [{research}] New API");
+        let files = format!("- src/{}.rs\n- tests/{}.rs", random.usize(..cards / 5), random.usize(..cards / 2));
+        let research = if random.bool() { "x" } else { " " };
+        let sections = format!("## Predicted Files\n{files}\n## Research Triggers\n- [{research}] New API");
         format!("{tags}{}{sections}", graphs::dependencies(&needs))
     }))
+}
+
+/// Deals the cards out to three projects, of which the last has a share of one slot.
+fn in_three_projects(mut board: Snapshot) -> Snapshot {
+    let whole = board.projects.remove(0);
+    for (at, name) in ["shop", "blog", "docs"].into_iter().enumerate() {
+        let mut loaded = Loaded { cards: whole.cards.iter().skip(at).step_by(3).cloned().collect(), ..whole.clone() };
+        let share = (at == 2).then_some(Share { slots: 1, reserve: false });
+        loaded.status.text = CardText::new("", Facts { share, ..Facts::default() }.describe(""));
+        loaded.project.name = name.to_owned();
+        board.projects.push(loaded);
+    }
+    board
 }
 
 fn plain_board(cards: usize) -> Snapshot {
@@ -95,9 +110,10 @@ fn replay(start: &Start, config: &Config, future: &Future, step: i64) -> Snapsho
 #[test]
 fn a_simulation_starts_the_same_runs_as_the_planner_on_the_whole_board() {
     let configs = ["", "[slots.\"T2..T10\"]", "[slots.\"T2..T3\"]", "[limits]\ndaily_cost = 6"];
-    for (seed, text) in configs.into_iter().cycle().take(8).enumerate() {
-        let (config, every) = (config(text), if seed < 4 { 1 } else { 900 });
-        let start = Start::new(mixed_board(18, &mut Rng::with_seed(seed as u64)), &config, noon());
+    for (seed, text) in configs.into_iter().cycle().take(16).enumerate() {
+        let config = config(&format!("{text}\n[projects.blog]\nrepo = \"blog\""));
+        let (board, every) = (mixed_board(18, &mut Rng::with_seed(seed as u64)), if seed % 8 < 4 { 1 } else { 900 });
+        let start = Start::new(if seed < 8 { board } else { in_three_projects(board) }, &config, noon());
         let future = simulate(&start, &config, &Habits::default(), Span::seconds(every), seed as u64);
         let board = replay(&start, &config, &future, every as i64);
         assert!(board.cards().all(|(_, card)| card.column == Stage::Done), "seed {seed}");

@@ -1,8 +1,10 @@
-//! Sharing work on many files among threads.
+//! Sharing work among threads, with no pool: a short command starts only the threads that it has work for.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+pub static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// Hands `take` the result of `work` on each of `jobs`, in order. A single job starts no thread.
 ///
