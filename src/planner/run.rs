@@ -174,7 +174,7 @@ impl News {
 }
 
 /// The stage whose worker posts this tag.
-fn stage_of(kind: TagKind) -> Option<Stage> {
+pub(super) fn stage_of(kind: TagKind) -> Option<Stage> {
     match kind.family() {
         "LINT" => Some(Stage::Build),
         "COV" => Some(Stage::Review),

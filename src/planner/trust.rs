@@ -1,5 +1,6 @@
 //! Text from an untrusted person reaches no agent until a trusted one has approved it.
 
+use super::run::stage_of;
 use super::table::Table;
 use super::task::Task;
 use super::thread::Said;
@@ -63,16 +64,19 @@ fn recount(task: &mut Task) {
     for said in Said::all(task.card.comments()) {
         if said.is_notice() {
             retry = retry.max(said.get(TagKind::Retry).and_then(|tag| tag.text.parse().ok()).unwrap_or(0));
-            running = None;
+            let ends_run =
+                |kind| matches!(kind, TagKind::Retry | TagKind::Reassigned | TagKind::Parked | TagKind::Text);
+            running = running.filter(|_| !said.any(ends_run));
             continue;
         }
-        let workers = said.tags.iter().map(|tag| tag.kind).filter(|kind| kind.is_workers());
-        let stage = workers.filter_map(|kind| Stage::from_column(kind.family())).next();
+        let reported = said.get(TagKind::Cost).and_then(|tag| tag.text.parse().ok());
+        let stage = said.tags.iter().find_map(|tag| stage_of(tag.kind)).or(running);
+        // A run that names no stage matters only if it reports its cost.
+        let stage = stage.or(reported.and(Some(Stage::Build)));
         if let Some(stage) = stage.filter(|_| stage != running || said.any(TagKind::is_started)) {
             costs.push(task.profile.estimate(stage));
             running = Some(stage);
         }
-        let reported = said.get(TagKind::Cost).and_then(|tag| tag.text.parse().ok());
         if let Some((cost, reported)) = costs.last_mut().zip(reported) {
             *cost = reported;
         }

@@ -143,9 +143,8 @@ async fn a_stranger_cannot_reset_the_retries_and_cost_of_an_approved_card() {
         site.sweep().await;
         site.drag(1, Stage::Backlog);
         site.sweep().await;
-        for report in ["[LINT:FAIL] [COST:~$2]", "[LINT:FAIL]"] {
-            site.post(1, "[BUILD:STARTED]");
-            site.post(1, report);
+        for run in [["[BUILD:STARTED]", "[LINT:FAIL]"], ["[HEARTBEAT] [COST:~$2]", "[LINT:FAIL]"]] {
+            run.into_iter().for_each(|report| site.post(1, report));
             site.sweep().await;
         }
         let spent = || (site.header(1).retry, site.header(1).cost.to_string());
