@@ -61,7 +61,8 @@ pub(super) fn facts(table: &Table, at: usize, life: &BTreeMap<Slot, Time>) -> Fa
             .iter()
             .filter(|card| !is_at_rest(card) && (card.column != Stage::Done || card.code().is_some()));
         let others = Codes(open.clone().filter_map(|card| card.code()).collect());
-        let others = Some(others).filter(|codes| codes.to_string().len() <= MAX_OTHERS);
+        let others =
+            (others.to_string().len() <= MAX_OTHERS).then_some((table.snapshot.listed.trunc_subsecs(0), others));
         let history = History { open: digest(open), others, ..project.done.clone() };
         facts.history = (history.completed.to_string().len() + history.cancelled.to_string().len() <= MAX_HISTORY)
             .then_some(history);

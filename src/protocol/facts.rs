@@ -125,9 +125,9 @@ pub struct History {
     pub counted: Time,
     /// A digest of the ids of all the other cards.
     pub open: u32,
-    /// Their codes, unless that would take too much room. With these, a command can find a code without listing.
+    /// When they were listed, and their codes, unless those take too much room. Commands then need no listing.
     #[serde(skip_serializing_if = "is_default")]
-    pub others: Option<Codes>,
+    pub others: Option<(Time, Codes)>,
     pub completed: Codes,
     pub cancelled: Codes,
     pub cost: Money,

@@ -29,10 +29,10 @@ fn code_of(title: &Title) -> Option<Code> {
 
 impl Census {
     pub fn of(project: &Project) -> Option<Self> {
-        let facts = Facts::parse(project.status()?.description());
-        let (history, listed) = (facts.history?, facts.listed?);
+        let history = Facts::parse(project.status()?.description()).history?;
+        let (listed, open) = history.others?;
         let done = [history.completed.0, history.cancelled.0].concat();
-        Some(Self { open: history.others?.0, done, listed, since: listed.min(history.counted) })
+        Some(Self { open: open.0, done, listed, since: listed.min(history.counted) })
     }
 
     pub fn codes(&self) -> impl Iterator<Item = Code> {

@@ -55,6 +55,13 @@ async fn a_card_is_found_in_a_few_calls_and_by_a_listing_when_the_search_misses(
 }
 
 #[tokio::test]
+async fn a_backlog_whose_threads_are_still_unread_needs_no_listing_either() {
+    let site = Site::seeded(asana::SERVICE, |world| world.seed(NAME, Shape { done: 1, backlog: 700, active: 4 }));
+    site.sweep().await;
+    assert_eq!(find(&site, "APP-650").await.unwrap(), ("[APP-650] Task".into(), 4));
+}
+
+#[tokio::test]
 async fn a_second_card_with_the_code_is_never_missed_though_no_search_shows_it() {
     for &service in SERVICES {
         let site = large(service).await;
