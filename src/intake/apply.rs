@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Back, Card, Edit, Loaded, Project};
 use crate::protocol::{Cause, Code, Header, Kind, Stage, TagKind, tag};
 use crate::steer::{self, Adder, Draft, Found};
-use crate::sweep::Exclusive;
+use crate::sweep::{self, Exclusive};
 
 const ATTEMPTS: usize = 5;
 
@@ -36,10 +36,19 @@ pub async fn apply(site: &Site<'_>, plan: &Plan, findings: Findings, mut tell: i
         return Ok(review);
     }
     let mut work = Work { site, plan, hands: Hands { board, project }, findings, first: None, made: Vec::new(), tell };
+    let patience = site.config.limits.lock_timeout.duration() * 2;
+    // A claim that is left open would keep other machines from sweeping until it expires.
+    let mut signal = std::pin::pin!(sweep::interrupted());
+    let interrupted = || again(Error::failed("applying was interrupted"));
     loop {
-        let patience = site.config.limits.lock_timeout.duration() * 2;
-        let (lock, projects) = Exclusive::take(site.config, board, patience).await?;
-        let outcome = work.turn(&lock, &projects).await;
+        let (lock, projects) = tokio::select! {
+            taken = Exclusive::take(site.config, board, patience) => taken?,
+            _ = &mut signal, if board.is_hosted() => return Err(interrupted()),
+        };
+        let outcome = tokio::select! {
+            outcome = work.turn(&lock, &projects) => outcome,
+            _ = &mut signal, if board.is_hosted() => Err(interrupted()),
+        };
         lock.release().await;
         if let Some(review) = outcome? {
             return Ok(review);
@@ -74,9 +83,6 @@ impl<F: FnMut(Progress)> Work<'_, F> {
             return Err(Error::new(ErrorKind::Stuck, format!("the board changed while the plan was applied: {fault}")));
         }
         self.first.get_or_insert(review.findings);
-        let again = |error: Error| {
-            Error::new(error.kind, error.with_hint()).hint("Apply the plan again to finish. No card is made twice.")
-        };
         tell_status(self.site, &status, self.plan, &review.steps).await.map_err(again)?;
         let is_whole = self.make(lock, &mut adder, review.steps).await.map_err(again)?;
         let findings = self.first.clone().filter(|_| is_whole);
@@ -119,6 +125,10 @@ impl<F: FnMut(Progress)> Work<'_, F> {
         }
         Ok(true)
     }
+}
+
+fn again(error: Error) -> Error {
+    Error::new(error.kind, error.with_hint()).hint("Apply the plan again to finish. No card is made twice.")
 }
 
 /// The project, if the lock covers it.

@@ -63,7 +63,8 @@ pub async fn sweep(config: &Config, board: &dyn Board, options: Options) -> Resu
     outcome.map(|report| report.with_errors(failures))
 }
 
-async fn interrupted() -> Error {
+/// Ends at SIGINT or SIGTERM, which from its first poll no longer end the process.
+pub async fn interrupted() -> Error {
     match (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) {
         (Ok(mut interrupt), Ok(mut terminate)) => {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }

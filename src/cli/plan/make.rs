@@ -88,7 +88,8 @@ impl Args {
             made
         };
         let ok = findings.is_sound();
-        let (applied, outline) = (ok && applies, ok.then(|| Outline::of(&plan, site.settings.profile)));
+        let (applied, outline) =
+            (ok && applies, (ok && context.json).then(|| Outline::of(&plan, site.settings.profile)));
         let file = file.as_deref();
         let shown = Shown {
             ok,

@@ -103,11 +103,8 @@ pub(super) async fn columns(exam: &Exam) -> Vec<Finding> {
 }
 
 pub(super) async fn allowance(exam: &Exam) -> Vec<Finding> {
-    let Ok(look) = &exam.look else { return Vec::new() };
-    let every = exam.schedule.iter().flatten().find_map(|(_, every)| *every).unwrap_or(Every::USUAL);
-    let open_cards = look.snapshot.cards().filter(|(_, card)| card.column != Stage::Done).count();
-    let load = Load { projects: look.snapshot.projects.len(), open_cards, slots: exam.config.slots.len(), every };
-    // Workers need the other half.
+    let Some(load @ Load { every, .. }) = exam.load() else { return Vec::new() };
+    // Workers need the other half of the allowance.
     let is_light = |each: &Use| each.used * 2 <= each.allowed;
     let lighter =
         Every::all().find(|&every| allowance::hourly(&exam.config, Load { every, ..load }).iter().all(is_light));

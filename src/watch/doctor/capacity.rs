@@ -10,7 +10,6 @@ use crate::config::{BoardKind, Config};
 use crate::forecast::{Basis, Habits};
 use crate::protocol::Stage;
 use crate::watch::history;
-use crate::watch::schedule::Every;
 use crate::worker::Pace;
 
 /// The share of a limit above which to warn.
@@ -136,15 +135,10 @@ async fn habits(exam: &Exam, board: &dyn Board) -> Habits {
 pub(super) async fn check(exam: &Exam) -> Vec<Finding> {
     let config = &*exam.config;
     // What outside workers ask of the board is not known.
-    let (Ok(board), Ok(look), false) = (&exam.board, &exam.look, config.agents.is_empty()) else { return Vec::new() };
+    let load = exam.load().filter(|_| !config.agents.is_empty());
+    let (Ok(board), Ok(look), Some(load)) = (&exam.board, &exam.look, load) else { return Vec::new() };
     let projects = &look.snapshot.projects;
     let repositories: BTreeSet<_> = projects.iter().map(|loaded| config.project(&loaded.project.name).repo).collect();
-    let load = Load {
-        projects: projects.len(),
-        open_cards: look.snapshot.cards().filter(|(_, card)| card.column != Stage::Done).count(),
-        slots: config.slots.len(),
-        every: exam.schedule.iter().flatten().find_map(|(_, every)| *every).unwrap_or(Every::USUAL),
-    };
     let effort = Effort::of(&habits(exam, &**board).await.basis());
     let repositories = repositories.len().max(1) + config.repos.len();
     Setup { config, load, repositories, look: Pace::of(config, &**board).look, effort }.findings()

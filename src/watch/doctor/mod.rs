@@ -12,11 +12,13 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
 
+use self::allowance::Load;
 use super::schedule::{Every, Schedule, Scheduler};
 use crate::board::Board;
 use crate::config::{Config, same_project};
 use crate::error::{Error, Result};
 use crate::model::Loaded;
+use crate::protocol::Stage;
 use crate::sweep::{self, Look};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -89,6 +91,17 @@ struct Exam {
 impl Exam {
     fn is_picked(&self, project: &str) -> bool {
         self.options.project.as_ref().is_none_or(|wanted| same_project(wanted, project))
+    }
+
+    /// What the board must bear, if it could be read.
+    fn load(&self) -> Option<Load> {
+        let snapshot = &self.look.as_ref().ok()?.snapshot;
+        Some(Load {
+            projects: snapshot.projects.len(),
+            open_cards: snapshot.cards().filter(|(_, card)| card.column != Stage::Done).count(),
+            slots: self.config.slots.len(),
+            every: self.schedule.iter().flatten().find_map(|(_, every)| *every).unwrap_or(Every::USUAL),
+        })
     }
 
     /// Those that could be read.

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use sweepboard::protocol::text::sha256;
 
 use super::*;
-use crate::fakes::{At, When};
+use crate::fakes::{At, When, World};
 
 #[test]
 fn a_plan_makes_its_cards_once_and_stores_the_specs_hash() {
@@ -56,22 +56,38 @@ fn machine(fake: &Fake, host: &str) -> Sandbox {
 }
 
 fn titles(fake: &Fake) -> Vec<String> {
-    fake.world().cards.values().map(|card| card.title.clone()).collect()
+    fake.world().cards.values().map(|card| card.title.clone()).filter(|title| title != "SDLC Status").collect()
 }
 
-const THREE: [&str; 4] = ["SDLC Status", "[SHOP-001] Make a", "[SHOP-002] Make b", "[SHOP-003] Make c"];
+const THREE: [&str; 3] = ["[SHOP-001] Make a", "[SHOP-002] Make b", "[SHOP-003] Make c"];
 
 #[test]
 fn machines_that_apply_one_plan_together_make_its_cards_once() {
-    for &service in SERVICES {
+    for (&service, has_status) in SERVICES.iter().flat_map(|service| [(service, true), (service, false)]) {
         let fake = Fake::start(service);
-        fake.world().add_board("[SDLC] Shop");
+        (if has_status { World::add_board } else { World::add_project })(&mut fake.world(), "[SDLC] Shop");
         fake.world().faults.latency = std::time::Duration::from_millis(20);
         let machines = ["one", "two"].map(|host| machine(&fake, host));
         let start = |it: &Sandbox| it.command(&["plan", "--apply", "plan.json"]).stdout(Stdio::null()).spawn().unwrap();
         assert!(machines.each_ref().map(start).iter_mut().all(|child| child.wait().unwrap().success()));
         assert_eq!(titles(&fake), THREE, "{}", service.kind);
     }
+}
+
+#[test]
+fn applying_that_is_interrupted_frees_the_lock() {
+    let fake = Fake::start(SERVICES[0]);
+    fake.world().add_board("[SDLC] Shop");
+    let one = machine(&fake, "one");
+    let (send, receive) = std::sync::mpsc::channel();
+    fake.world().before(At::Containing("Make a".into()), move |_| {
+        rustix::process::kill_process(receive.recv().unwrap(), rustix::process::Signal::INT).unwrap();
+    });
+    let applying =
+        one.command(&["plan", "--apply", "plan.json"]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    send.send(rustix::process::Pid::from_child(&applying)).unwrap();
+    has_all(&String::from_utf8_lossy(&applying.wait_with_output().unwrap().stderr), &["applying was interrupted"]);
+    assert_eq!(machine(&fake, "two").ok(&["sweep", "--json"]).json()["skipped"], false);
 }
 
 #[test]
