@@ -14,7 +14,10 @@ use crate::planner::graph::Graph;
 use crate::planner::{Severity, Standing, Unmet};
 use crate::protocol::sections::{self, Section};
 use crate::protocol::{Code, Header, Stage, text};
+use crate::spread::{CORES, spread};
 use crate::sweep::{self, Look};
+
+const CARDS_PER_JOB: usize = 256;
 
 /// The findings for each of `projects`, and how many cards were checked. Nothing is written.
 pub async fn check_board(config: &Config, board: &dyn Board, projects: &[Project]) -> Result<(usize, Findings)> {
@@ -49,7 +52,13 @@ async fn check_project(
         standing.place.project == at && card.fault.is_none() && card.column != Stage::Done
     };
     let open: Vec<&Standing> = look.view.cards.iter().filter(is_open).collect();
-    let cards: Vec<Planned> = open.iter().map(|it| open_card(look.snapshot.card(it.place), it, found)).collect();
+    let card = |standing: &Standing| look.snapshot.card(standing.place);
+    let read = |some: &&[&Standing]| some.iter().map(|standing| planned(card(standing))).collect::<Vec<_>>();
+    let mut cards = Vec::with_capacity(open.len());
+    spread(&open.chunks(CARDS_PER_JOB).collect::<Vec<_>>(), *CORES, read, |some| cards.extend(some));
+    for (planned, standing) in cards.iter_mut().zip(&open) {
+        check_state(planned, card(standing), standing, found);
+    }
     check::ids(&cards, |_| false, found);
     let has_cycle = check::cards(config, &cards, &graph(&open), found);
     // The sweep knows of unreadable cards, drift, and cycles that pass through other projects.
@@ -85,9 +94,8 @@ fn graph(open: &[&Standing]) -> Graph {
     Graph::new(open.len(), edges)
 }
 
-/// Of its dependencies, it names only those that are on no board.
-fn open_card(card: &Card, standing: &Standing, findings: &mut Findings) -> Planned {
-    let mut planned = planned(card);
+/// What can be wrong only on a board. `planned` gains the dependencies that are on none.
+fn check_state(planned: &mut Planned, card: &Card, standing: &Standing, findings: &mut Findings) {
     if let Some(fault) = card.header_fault() {
         findings.fault(&planned.id, format!("its header can't be read: {fault}"));
     }
@@ -103,7 +111,6 @@ fn open_card(card: &Card, standing: &Standing, findings: &mut Findings) -> Plann
             _ => {}
         }
     }
-    planned
 }
 
 /// One spelling for `APP-1` and `APP-001`.
