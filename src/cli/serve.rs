@@ -7,7 +7,7 @@ use crate::board::http::for_a_person;
 use crate::steer;
 use crate::web::Server;
 
-/// Show the board in a browser
+/// Show the board in a browser, at a secret address
 ///
 /// Keep the address that it prints to yourself: on this machine, it lets anyone steer the board.
 #[derive(Debug, clap::Args)]

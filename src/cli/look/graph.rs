@@ -25,7 +25,7 @@ pub struct Args {
     /// What to print
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// The same as --format mermaid
+    /// The same as `--format mermaid`
     #[arg(long)]
     mermaid: bool,
 }

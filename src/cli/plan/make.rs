@@ -13,7 +13,7 @@ use crate::intake::{self, Drafted, Findings, Outline, Plan, Progress, Request, R
 use crate::protocol::{Money, text};
 use crate::steer;
 
-/// Turn a spec or a question into a checked plan, or put a plan on the board
+/// Turn a spec or a question into a checked plan, or apply one
 ///
 /// `plan SPEC.md` has an agent break the spec into cards, and writes a plan file for you to read. `plan --apply FILE`
 /// makes its cards, and is safe to run again. After [SPEC:REDECOMPOSE], the plan also updates or cancels the marked cards.
@@ -25,7 +25,7 @@ pub struct Args {
     /// Make the cards of the plan file, or with --mode those of the template
     #[arg(long, requires = "input")]
     apply: bool,
-    /// Show the plan, and make no card and no file. Planning from a spec still asks the agent
+    /// Only show the plan. A spec still goes to the agent
     #[arg(long)]
     dry_run: bool,
     /// brainstorm, research, review, design, test or a template of your own [default: implement]
@@ -37,16 +37,18 @@ pub struct Args {
     /// Plan for a usual set of domains
     #[arg(long, value_name = "NAME", conflicts_with = "apply")]
     preset: Option<Team>,
-    /// Plan for these domains, such as backend,frontend [default: those that the config has tables for]
+    /// Plan for these domains, such as backend,frontend [default: those in the config]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', conflicts_with = "apply")]
     domains: Vec<String>,
-    /// Where to write the plan [default: plan.json, or plan-2.json and so on if that holds another]
+    /// Where to write the plan [default: plan.json, or the next free name]
     #[arg(short, long, value_name = "FILE", conflicts_with = "apply")]
     out: Option<PathBuf>,
     /// The agent that plans [default: the one called plan, or else default]
     #[arg(long, value_name = "NAME", conflicts_with = "apply")]
     agent: Option<String>,
-    /// The most that planning may spend, in dollars. A try that reports no cost counts as one build [default: what one card may]
+    /// The most that planning may spend [default: what one card may]
+    ///
+    /// A try that reports no cost counts as one build.
     #[arg(long, value_name = "DOLLARS", conflicts_with = "apply")]
     max_cost: Option<Money>,
 }

@@ -40,10 +40,10 @@ pub struct Args {
     /// code, report (an answer, with nothing to merge) or checkpoint (waits for a person)
     #[arg(long, value_name = "KIND")]
     kind: Option<Kind>,
-    /// Make a card for each file that matches, from the repository's root
+    /// Make a card for each file that matches; {} in the title stands for it
     ///
-    /// Quote the glob. {} in the title, description, criteria or command stands for the card's files. Running it again
-    /// adds only what is missing.
+    /// Quote the glob, which starts at the repository's root. {} works in the description, criteria and command too.
+    /// Running it again adds only what is missing.
     #[arg(long, value_name = "GLOB")]
     each: Option<String>,
     /// With --each: how many files go on one card [default: 1]

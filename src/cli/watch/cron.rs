@@ -17,25 +17,25 @@ use crate::watch::schedule::{self, Entry, Every, Schedule, Scheduler, env};
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("stores").args(["install", "write_env"]))]
 pub struct Args {
-    /// Write the env file and install the entries, in place of this config's earlier ones
+    /// Write the env file, and install or replace this config's entries
     #[arg(long, group = "action")]
     install: bool,
-    /// Remove this config's entries, and keep all others
+    /// Remove this config's entries
     #[arg(long, group = "action", alias = "uninstall")]
     remove: bool,
     /// Only write the env file, for entries that you install yourself
     #[arg(long, group = "action")]
     write_env: bool,
-    /// Default: the one in use, or else launchd on macOS and crontab elsewhere
+    /// What runs them [default: the one in use, or else launchd on macOS and crontab elsewhere]
     #[arg(long, value_name = "NAME")]
     scheduler: Option<Scheduler>,
-    /// Time between sweeps, such as 5m for a sprint. It must divide an hour. Default: as installed, or else 15m
+    /// Time between sweeps, which must divide an hour [default: as installed, or else 15m]
     #[arg(long, value_name = "TIME")]
     every: Option<Every>,
-    /// Also store this variable in the env file. It may be given many times
+    /// Also store this variable in the env file; may be repeated
     #[arg(long, value_name = "NAME", requires = "stores")]
     keep: Vec<String>,
-    /// The env file for COMMAND. Default: the one that --install writes
+    /// The env file for COMMAND [default: the one that --install writes]
     #[arg(long, value_name = "FILE", requires = "command")]
     env_file: Option<PathBuf>,
     /// Run this command of ours now as the schedule does, as in `sweepboard cron -- sweep`

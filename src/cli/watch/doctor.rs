@@ -9,7 +9,7 @@ use crate::protocol::text;
 use crate::watch::doctor::{self, Finding, Options, Status};
 use crate::watch::schedule::{self, Schedule, env};
 
-/// Check the set-up in the environment that scheduled sweeps get, and say how to fix what is wrong
+/// Check the set-up as scheduled sweeps see it, and say what to fix
 ///
 /// It starts no agent, so it spends no money. It exits 1 if a check fails.
 #[derive(Debug, clap::Args)]

@@ -12,7 +12,7 @@ use crate::error::Error;
 pub enum Command {
     /// Print a script that completes commands and options in your shell
     Completions {
-        /// The shell
+        /// Your shell
         shell: clap_complete::Shell,
     },
     /// Print the man page

@@ -8,10 +8,10 @@ use crate::watch::history;
 use crate::watch::report::Summary;
 use crate::{board, steer, sweep};
 
-/// Summarise a project in Markdown: what landed, cost and retries, time per stage, what failed or was never verified
+/// Summarise a project in Markdown: what landed or failed, its cost and its time
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Read every Done card's thread, and not only the latest 50 on a hosted board or 2,000 on a local one
+    /// Read every Done card's thread [default: the latest 50, or 2,000 on a local board]
     #[arg(long)]
     all: bool,
     /// Write the Markdown to FILE

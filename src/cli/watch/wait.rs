@@ -15,9 +15,9 @@ const TIMED_OUT: u8 = 124;
 /// watches: the schedule or `run` must do the sweeping.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The card, such as APP-001. Default: every card
+    /// The card, such as APP-001 [default: every card]
     code: Option<Code>,
-    /// Give up after this long, such as 2h. With 0s it looks once. Default: never
+    /// Exit 124 after this long; 0s looks once [default: never]
     #[arg(long, value_name = "TIME")]
     timeout: Option<Span>,
 }

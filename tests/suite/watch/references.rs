@@ -16,8 +16,7 @@ fn one_line(text: &str) -> String {
 
 /// Help text as whole sentences, with its flags and its default marked as the other pages mark them.
 fn sentences(help: &str) -> String {
-    let paragraphs = help.split("\n\n").map(|paragraph| format!("{}.", one_line(paragraph).trim_end_matches('.')));
-    let text = paragraphs.collect::<Vec<_>>().join(" ");
+    let text = format!("{}.", one_line(help).trim_end_matches('.'));
     let text = Regex::new(r" \[default: (.*?)\]\.").unwrap().replace_all(&text, ". Default: $1.");
     let flag_or_code = Regex::new(r"`[^`]*`|--[a-z-]+").unwrap();
     flag_or_code.replace_all(&text, |found: &Captures| format!("`{}`", found[0].trim_matches('`'))).into_owned()
@@ -31,7 +30,7 @@ fn spelling(arg: &Arg) -> String {
 }
 
 fn item(arg: &Arg) -> String {
-    let mut meaning = sentences(&arg.get_long_help().or(arg.get_help()).unwrap().to_string());
+    let mut meaning = sentences(&arg.get_help().unwrap().to_string());
     if arg.get_action().takes_values() {
         let values: Vec<_> = arg.get_possible_values().iter().map(|value| format!("`{}`", value.get_name())).collect();
         meaning.extend((!values.is_empty()).then(|| format!(" One of {}.", values.join(", "))));
@@ -49,7 +48,7 @@ fn section(command: &Command) -> String {
     let operands: String = shown().filter(|arg| arg.is_positional()).map(operand).collect();
     // The top of the page says what a code is.
     let items: String = shown().filter(|arg| !(arg.is_required_set() && spelling(arg) == "CODE")).map(item).collect();
-    let about = sentences(&command.get_long_about().or(command.get_about()).unwrap().to_string());
+    let about = sentences(&command.get_about().unwrap().to_string());
     format!("\n## `{}{operands}`\n\n{about}\n\n{items}", command.get_name()).trim_end().to_owned() + "\n"
 }
 
@@ -57,8 +56,8 @@ fn section(command: &Command) -> String {
 fn the_page_of_commands_is_current() {
     let cli = Cli::command();
     let page = format!(
-        "# Commands\n\n{MADE}\n\n`CODE` is a card's code, such as APP-001. `show`, `comment` and `explain` also take \
-         STATUS, for the Status card.\n\n{}\n\nEvery command takes these:\n\n{}{}",
+        "# Commands\n\n{MADE}\n\n`sweepboard COMMAND --help` says more about each. `CODE` is a card's code, such as \
+         APP-001. `show`, `comment` and `explain` also take STATUS, for the Status card.\n\n{}\n\nEvery command takes these:\n\n{}{}",
         cli.get_after_help().unwrap(),
         cli.get_arguments().map(item).collect::<String>(),
         cli.get_subcommands().filter(|command| !command.is_hide_set()).map(section).collect::<String>(),
