@@ -13,32 +13,32 @@ use crate::harness::Running;
 use crate::measure::{number, row, table};
 use crate::site::{Shape, Site, tasks};
 
-/// Past this, a forecast takes longer than all the rest together.
-const MOST_FORECAST: usize = 10_000;
-
 /// What was done, and what it cost.
 type Costs = Vec<(String, String)>;
 
 pub fn run(scale: Scale) {
     let sizes = scale.pick(&[100, 1000, 10_000, 100_000][..], &[100]);
-    compare("Commands on a local board", "Whole processes, on cards of about 1 KB, 60% of them done.", None, sizes);
-    for &service in SERVICES {
-        let title = format!("Commands on the fake of {}", service.kind);
-        compare(&title, "Calls, as its rate limiter counts them.", Some(service), &sizes[..sizes.len().min(3)]);
+    let hosted_sizes = &sizes[..sizes.len().min(3)];
+    let local: Vec<Costs> = sizes.iter().map(|&cards| measure(None, cards)).collect();
+    let of_service = |&service: &Service| hosted_sizes.iter().map(|&cards| measure(Some(service), cards)).collect();
+    let hosted: Vec<Vec<Costs>> = SERVICES.iter().map(of_service).collect();
+    let hosted_sizes: Vec<String> = hosted_sizes.iter().map(|&cards| number(cards)).collect();
+    table(
+        "Commands",
+        &format!("Whole processes on a local board, and calls on the fakes at {} cards.", hosted_sizes.join(" / ")),
+        (["Cards".to_owned()].into_iter().chain(sizes.iter().map(|&cards| number(cards))))
+            .chain(SERVICES.iter().map(|service| service.kind.to_owned())),
+    );
+    for (at, (name, _)) in local[0].iter().enumerate() {
+        let cells = |columns: &[Costs]| columns.iter().map(|column| column[at].1.clone()).collect::<Vec<_>>();
+        row([name.clone()].into_iter().chain(cells(&local)).chain(hosted.iter().map(|sizes| cells(sizes).join(" / "))));
     }
 }
 
-fn compare(title: &str, about: &str, service: Option<Service>, sizes: &[usize]) {
-    let measure = |&cards: &usize| {
-        let site = Site::new(service, &tasks(Shape::Usual, cards));
-        site.settle();
-        [commands(&site, cards), web(&site, cards)].concat()
-    };
-    let columns: Vec<Costs> = sizes.iter().map(measure).collect();
-    table(title, about, ["Cards".to_owned()].into_iter().chain(sizes.iter().map(|&cards| number(cards))));
-    for (at, (name, _)) in columns[0].iter().enumerate() {
-        row([name].into_iter().chain(columns.iter().map(|column| &column[at].1)));
-    }
+fn measure(service: Option<Service>, cards: usize) -> Costs {
+    let site = Site::new(service, &tasks(Shape::Usual, cards));
+    site.settle();
+    [commands(&site, cards), web(&site, cards)].concat()
 }
 
 fn commands(site: &Site, cards: usize) -> Costs {
@@ -63,8 +63,7 @@ fn commands(site: &Site, cards: usize) -> Costs {
         &["init"],
     ];
     let mut costs: Costs = reads.map(|args| (named(args), site.cost(|| site.run(args)))).into();
-    let forecast = (cards <= MOST_FORECAST).then(|| site.cost_once(|| site.run(&forecast(site))));
-    costs.push(("`forecast`".to_owned(), forecast.unwrap_or("not run".to_owned())));
+    costs.push(("`forecast`".to_owned(), site.cost_once(|| site.run(&forecast(site)))));
     site.sandbox.write("plan.json", crate::plans::plan(Shape::Usual, 10));
     let writes: [&[&str]; 7] = [
         &["add", "One more"],
