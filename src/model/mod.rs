@@ -12,4 +12,4 @@ pub use change::{Action, Change, Deed};
 pub use comment::{Comment, Thread};
 pub use edit::{Back, Edit, Want, Write, Written};
 pub use project::{Colour, Discovery, Project, Scope};
-pub use snapshot::{Loaded, Place, Snapshot, Spec};
+pub use snapshot::{Loaded, Place, Snapshot, Spec, Touches};

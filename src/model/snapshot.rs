@@ -1,11 +1,14 @@
 //! Everything that the planner may know.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Card, Change, Edit, Project};
 use crate::protocol::Time;
+
+/// A card that is read or written this often in one sweep is being fought over.
+const MAX_TOUCHES: u32 = 60;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -84,9 +87,31 @@ impl Snapshot {
         }
     }
 
+    /// Leaves the card alone for the rest of this sweep.
+    pub fn give_up(&mut self, place: Place, why: &str) {
+        match place.card {
+            Some(_) => self.card_mut(place).fault = Some(why.to_owned()),
+            None => self.projects[place.project].project.fault = Some(format!("its Status card: {why}")),
+        }
+    }
+
     /// Takes in a whole change, as if the board had.
     pub fn apply(&mut self, change: Change, now: Time) {
         change.edits.iter().for_each(|edit| self.edit(change.place, edit, now));
         self.actions.extend(change.actions);
+    }
+}
+
+/// How often one sweep has read or written each card, so that none can keep it going for ever.
+#[derive(Debug, Default)]
+pub struct Touches(BTreeMap<Place, u32>);
+
+impl Touches {
+    pub fn count(&mut self, snapshot: &mut Snapshot, place: Place) {
+        let touches = self.0.entry(place).or_default();
+        *touches += 1;
+        if *touches > MAX_TOUCHES {
+            snapshot.give_up(place, "it keeps changing. Check for a rule or a program that edits it.");
+        }
     }
 }

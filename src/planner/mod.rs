@@ -45,7 +45,7 @@ pub use run::{Assignment, assignment, awaits_sweep};
 pub use view::{Problem, Run, Severity, Standing, Summary, View};
 
 use crate::config::Config;
-use crate::model::{Back, Change, Place, Snapshot};
+use crate::model::{Back, Change, Place, Snapshot, Touches};
 use crate::protocol::Time;
 use crate::protocol::learnings::Pattern;
 use table::Table;
@@ -115,6 +115,7 @@ fn steps(mut table: Table, view: fn(&mut Table) -> View) -> Plan {
 /// Carries out every wave on `snapshot` itself, for a board that is all in memory: a simulation or a saved board.
 /// A thread that was never read counts as empty. The dashboards are written too.
 pub fn settle(snapshot: &mut Snapshot, config: &Config, now: Time) -> View {
+    let mut touches = Touches::default();
     loop {
         let plan = plan(snapshot, config, now);
         if let Some(view) = plan.view {
@@ -123,8 +124,9 @@ pub fn settle(snapshot: &mut Snapshot, config: &Config, now: Time) -> View {
         }
         plan.recount.iter().for_each(|&project| snapshot.projects[project].done_listed = true);
         plan.wants.iter().for_each(|&(place, _)| snapshot.card_mut(place).thread.get_or_insert_default().from = None);
-        if plan.wants.is_empty() {
-            plan.changes.into_iter().for_each(|change| snapshot.apply(change, now));
+        for change in plan.changes.into_iter().filter(|_| plan.wants.is_empty()) {
+            touches.count(snapshot, change.place);
+            snapshot.apply(change, now);
         }
     }
 }

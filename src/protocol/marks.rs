@@ -100,8 +100,8 @@ pub struct Bookmark {
 
 impl Display for Bookmark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.time.timestamp() {
-            0 => f.write_str("typed")?,
+        match (self.time.timestamp(), self.nth) {
+            (0, 0) => f.write_str("typed")?,
             _ => write!(f, "{}/{}", time::print(self.time), self.nth)?,
         }
         self.typed.iter().try_for_each(|key| write!(f, " {key:06x}"))

@@ -7,13 +7,11 @@ use super::{files, load, now};
 use crate::board::Board;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Back, Card, Change, Comment, Edit, Place, Snapshot, Want, Write, Written};
+use crate::model::{Back, Card, Change, Comment, Edit, Place, Snapshot, Touches, Want, Write, Written};
 use crate::planner::{self, View};
 
 /// Cards in one wave on a hosted board, so that each is written soon after it was read.
 const HOSTED_WAVE: usize = 20;
-/// A card that is read or written this often in one sweep is being fought over.
-const MAX_TOUCHES: u32 = 60;
 
 pub struct Waves<'a> {
     config: &'a Config,
@@ -28,7 +26,7 @@ pub struct Waves<'a> {
     fresh: BTreeSet<Place>,
     /// Our comments that no read has shown yet.
     unseen: BTreeMap<Place, Vec<Comment>>,
-    touches: BTreeMap<Place, u32>,
+    touches: Touches,
     /// Projects whose facts would tell of a comment that was not posted.
     unsaved: BTreeSet<usize>,
 }
@@ -79,30 +77,8 @@ impl<'a> Waves<'a> {
 
     fn pretend(&mut self, change: Change) {
         self.before.entry(change.place).or_insert_with(|| self.snapshot.card(change.place).clone());
-        self.touch(change.place);
+        self.touches.count(&mut self.snapshot, change.place);
         self.snapshot.apply(change, now(self.board));
-    }
-
-    fn touch(&mut self, place: Place) {
-        let touches = self.touches.entry(place).or_default();
-        *touches += 1;
-        if *touches > MAX_TOUCHES {
-            self.give_up(
-                place,
-                &Error::failed("it keeps changing").hint("Check for a rule or a program that edits it."),
-            );
-        }
-    }
-
-    /// Leaves the card alone for the rest of this sweep.
-    fn give_up(&mut self, place: Place, error: &Error) {
-        match place.card {
-            Some(_) => self.snapshot.card_mut(place).fault = Some(error.with_hint()),
-            None => {
-                self.snapshot.projects[place.project].project.fault =
-                    Some(format!("its Status card: {}", error.with_hint()))
-            }
-        }
     }
 
     /// Returns whether anything that the planner sees is different.
@@ -120,12 +96,12 @@ impl<'a> Waves<'a> {
                 Ok(card) => self.take_in(place, card),
                 Err(error) if error.kind == ErrorKind::Limited => return Err(error),
                 Err(error) => {
-                    self.give_up(place, &error);
+                    self.snapshot.give_up(place, &error.with_hint());
                     true
                 }
             };
             self.fresh.insert(place);
-            self.touch(place);
+            self.touches.count(&mut self.snapshot, place);
         }
         // So many reads take long enough for the first to grow old.
         if self.snapshot.hosted && wants.len() > 3 * HOSTED_WAVE {
@@ -187,7 +163,7 @@ impl<'a> Waves<'a> {
                     Err(error) => failure = failure.or(Some(error)),
                 }
             }
-            self.touch(place);
+            self.touches.count(&mut self.snapshot, place);
             match failure {
                 None => self.snapshot.actions.extend(actions),
                 Some(error) if error.kind == ErrorKind::Limited => {
@@ -218,7 +194,7 @@ impl<'a> Waves<'a> {
                 self.snapshot.projects[place.project].project.fault =
                     Some(format!("{card} can't be written or read: {}", error.with_hint()));
             }
-            self.give_up(place, &error);
+            self.snapshot.give_up(place, &error.with_hint());
         }
         Ok(())
     }

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use sweepboard::agent::transcript::Transcript;
 use sweepboard::config::{Config, Span};
-use sweepboard::model::{Back, Edit};
+use sweepboard::model::{Back, Card, Edit, Loaded, Project, Snapshot};
 use sweepboard::protocol::facts::Facts;
-use sweepboard::protocol::{Header, TagKind, scan, sections, tag, text};
+use sweepboard::protocol::{Header, TagKind, scan, sections, tag, text, time};
 
 use crate::support::Sandbox;
 
@@ -113,6 +113,14 @@ fn any_header_is_mended_in_one_step() {
     });
 }
 
+fn assert_settles(config: &Config, card: &Card) {
+    let project = Project { marked: true, ..Project::default() };
+    let loaded = Loaded { project, cards: vec![card.clone()], done_listed: true, ..Loaded::default() };
+    let mut snapshot = Snapshot { projects: vec![loaded], ..Snapshot::default() };
+    sweepboard::planner::settle(&mut snapshot, config, time::parse("2027-01-02T10:05:00Z").unwrap());
+    assert_eq!(snapshot.projects[0].cards[0].fault, card.fault);
+}
+
 #[test]
 fn any_card_file_takes_a_header_and_a_comment_and_keeps_the_rest() {
     let sandbox = Sandbox::new("");
@@ -122,13 +130,15 @@ fn any_card_file_takes_a_header_and_a_comment_and_keeps_the_rest() {
     let card = format!(
         "# [APP-1] x\n\n{HEADER}\n\n## Dependencies\n- APP-2\n\n## Comments\n\n### 2027-01-02T10:00:00Z T2\n> [LINT:PASS]\n\n[HOLD] typed\n"
     );
-    fuzz("card files", 150, &[&card, CARD, &format!("{card}\n\t")], |input| {
+    let ancient = "# x\n## Comments\n\n### 1013-01-02T10:00:00Z T2\n> [SECURITY:CRITICAL]\n";
+    fuzz("card files", 150, &[&card, CARD, &format!("{card}\n\t"), ancient], |input| {
         sandbox.write("board/p/3-build/APP-1.md", input);
         runtime.block_on(async {
             let read = async || board.read("p", "3-build/APP-1.md", Back::Whole).await.unwrap().unwrap();
             let before = read().await;
             let _ =
                 (sections::predicted_files(before.description()), sections::verification_command(before.description()));
+            assert_settles(&config, &before);
             let line = Header { retry: 7, ..Header::default() }.to_string();
             board.edit("p", &before, Edit::Header(line.clone())).await.unwrap();
             board.edit("p", &read().await, Edit::Comment("[TEST:PASS]".into())).await.unwrap();
