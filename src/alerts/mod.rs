@@ -6,6 +6,7 @@
 
 mod command;
 mod owed;
+mod sender;
 mod webhook;
 
 use std::time::Duration;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 pub use owed::send_owed;
+pub use sender::Sender;
 pub use webhook::address as webhook_address;
 
 use crate::board::Board;
@@ -147,6 +149,16 @@ impl Channel {
     /// There is no `venue` where the board doesn't answer. An error of kind `Limited` means that the channel took too
     /// long, so that more alerts would only wait too.
     pub async fn deliver(self, config: &Config, alert: &Alert, venue: Option<Venue<'_>>) -> Result<()> {
+        self.deliver_within(PATIENCE, config, alert, venue).await
+    }
+
+    async fn deliver_within(
+        self,
+        patience: Duration,
+        config: &Config,
+        alert: &Alert,
+        venue: Option<Venue<'_>>,
+    ) -> Result<()> {
         let alert = &Alert { url: venue.and_then(|venue| venue.card.url.clone()), ..alert.clone() };
         let send = async {
             match self {
@@ -156,8 +168,8 @@ impl Channel {
                 Self::Mail => Ok(()),
             }
         };
-        let late = || Error::new(ErrorKind::Limited, format!("no answer in {} s", PATIENCE.as_secs()));
-        let sent = tokio::time::timeout(PATIENCE, send).await.unwrap_or_else(|_| Err(late()));
+        let late = || Error::new(ErrorKind::Limited, format!("no answer in {} s", patience.as_secs()));
+        let sent = tokio::time::timeout(patience, send).await.unwrap_or_else(|_| Err(late()));
         sent.map_err(|error| Error { message: format!("{}: {}", self.name(), error.message), ..error })
     }
 }

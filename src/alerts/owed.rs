@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{Alert, Channel, Kind, Venue, drift_key};
+use super::{Alert, Channel, Kind, Sender, Venue, drift_key};
 use crate::board::Board;
 use crate::config::Config;
-use crate::error::{Error, ErrorKind};
-use crate::model::{Card, Change, Edit, Loaded, Place, Snapshot};
+use crate::model::{Action, Card, Change, Deed, Edit, Loaded, Place, Snapshot};
 use crate::protocol::facts::Facts;
 use crate::protocol::{Cause, Stage, Time, text};
 
@@ -16,9 +15,6 @@ use crate::protocol::{Cause, Stage, Time, text};
 const MOST_CARDS: usize = 20;
 /// Only the cards parked last are alerted, so that their marks fit in the Status card's description.
 const MOST_PARKED: usize = 300;
-/// After this many failures, or this much time, a channel is left for the next sweep.
-const MOST_FAILURES: usize = 3;
-const MOST_TIME: Duration = Duration::from_secs(30);
 
 /// A state that people must hear of.
 struct Event {
@@ -28,15 +24,17 @@ struct Event {
 }
 
 /// Sends what each channel has not yet taken, and puts the marks into `dashboards`. Gives a warning for each channel
-/// that failed.
+/// that failed. `left` is how long the lock still lasts.
 pub async fn send_owed(
     config: &Config,
     board: &dyn Board,
     snapshot: &Snapshot,
     dashboards: &mut [Change],
     now: Time,
+    left: Duration,
 ) -> Vec<String> {
-    let mut senders: Vec<Sender> = Channel::configured(config).into_iter().map(Sender::new).collect();
+    let mut senders: Vec<Sender> =
+        Channel::configured(config).into_iter().map(|channel| Sender::new(channel, left)).collect();
     if senders.is_empty() {
         return Vec::new();
     }
@@ -57,7 +55,7 @@ pub async fn send_owed(
             told.extend(known.into_iter().map(mark));
             for (event, covered) in bounded(&owed) {
                 let venue = Venue { board, project: &loaded.project.id, card: snapshot.card(event.place) };
-                if sender.send(config, &event.alert, venue).await {
+                if sender.send(config, &event.alert, Some(venue)).await {
                     told.extend(covered.iter().copied().map(mark));
                 }
             }
@@ -116,9 +114,12 @@ fn of_cards(loaded: &Loaded, at: usize, now: Time) -> Vec<Event> {
 fn presumed(config: &Config, snapshot: &Snapshot, at: usize, events: &[Event], now: Time) -> BTreeSet<String> {
     let loaded = &snapshot.projects[at];
     let stored = Facts::parse(loaded.status.description());
+    // Times drop fractions of a second, so a card parked just now can seem as old as the last sweep.
+    let parks = |action: &&Action| matches!(action.deed, Deed::Parked { .. }) && action.project == loaded.project.name;
+    let just_parked: BTreeSet<&String> = snapshot.actions.iter().filter(parks).map(|action| &action.card).collect();
     let is_old_card = |event: &&Event| {
         let since = snapshot.card(event.place).header().and_then(|header| header.since);
-        event.place.card.is_some() && since <= stored.last_sweep && !snapshot.written.contains(&event.place)
+        since <= stored.last_sweep && event.alert.card.as_ref().is_some_and(|card| !just_parked.contains(card))
     };
     let of_project = of_project(config, loaded, at, &stored, now);
     let old = events.iter().filter(is_old_card).chain(&of_project);
@@ -141,39 +142,4 @@ fn bounded<'a>(owed: &'a [&'a Event]) -> Vec<(Event, &'a [&'a Event])> {
         sends.push((Event { alert, place: Place { card: None, ..*place } }, rest));
     }
     sends
-}
-
-/// One channel in one sweep.
-struct Sender {
-    channel: Channel,
-    spent: Duration,
-    failures: Vec<Error>,
-    unsent: usize,
-}
-
-impl Sender {
-    fn new(channel: Channel) -> Self {
-        Self { channel, spent: Duration::ZERO, failures: Vec::new(), unsent: 0 }
-    }
-
-    /// Returns whether the channel took it.
-    async fn send(&mut self, config: &Config, alert: &Alert, venue: Venue<'_>) -> bool {
-        let hangs = self.failures.iter().any(|failure| failure.kind == ErrorKind::Limited);
-        if !hangs && self.failures.len() < MOST_FAILURES && self.spent < MOST_TIME {
-            let started = Instant::now();
-            let sent = self.channel.deliver(config, alert, Some(venue)).await;
-            self.spent += started.elapsed();
-            match sent {
-                Ok(()) => return true,
-                Err(error) => self.failures.push(error),
-            }
-        }
-        self.unsent += 1;
-        false
-    }
-
-    fn warning(&self) -> Option<String> {
-        let (unsent, why) = (text::count(self.unsent, "alert"), self.failures.last()?.with_hint());
-        Some(format!("{unsent} could not be sent by {}. The next sweep tries again.", why.trim_end_matches('.')))
-    }
 }

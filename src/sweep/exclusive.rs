@@ -49,6 +49,10 @@ impl<'a> Exclusive<'a> {
         }
     }
 
+    pub fn time_left(&self) -> Duration {
+        self.lock.deadline.left(self.board)
+    }
+
     /// Another machine may soon take the lock, so no more may be written.
     pub fn has_expired(&self) -> bool {
         self.lock.deadline.has_passed(self.board)

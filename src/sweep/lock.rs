@@ -120,6 +120,10 @@ impl Deadline {
         (chrono::Utc::now() + (self.0 - now(board))).into()
     }
 
+    pub fn left(self, board: &dyn Board) -> Duration {
+        (self.0 - now(board)).to_std().unwrap_or_default()
+    }
+
     pub fn has_passed(self, board: &dyn Board) -> bool {
         now(board) > self.0
     }

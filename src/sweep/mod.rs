@@ -84,9 +84,8 @@ async fn locked(config: &Config, board: &dyn Board, lock: &mut Lock<'_>) -> Resu
         Ok(mut view) => {
             waves.post_updates(&view).await;
             let mut dashboards = waves.dashboards(&mut view);
-            if !lock.deadline.has_passed(board) {
-                warnings.extend(alerts::send_owed(config, board, &waves.snapshot, &mut dashboards, now(board)).await);
-            }
+            let left = lock.deadline.left(board);
+            warnings.extend(alerts::send_owed(config, board, &waves.snapshot, &mut dashboards, now(board), left).await);
             let (written, failures) =
                 lock.release(dashboards.iter().map(|change| waves.write_of(change)).collect()).await;
             waves.record(dashboards, written);

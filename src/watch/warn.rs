@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::health::{Health, stale_key};
 use super::places::{Places, write_private};
-use crate::alerts::{Alert, Channel, Kind, Venue};
+use crate::alerts::{Alert, Channel, Kind, Sender, Venue};
 use crate::board::Board;
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -35,7 +35,8 @@ pub async fn warn(health: &Health, config: &Config, board: Option<&dyn Board>, m
     let file = Places::of(&config.file)?.told();
     let stored = std::fs::read(&file).ok().and_then(|json| serde_json::from_slice(&json).ok());
     let here: Marks = stored.unwrap_or_default();
-    let channels: Vec<Channel> = Channel::configured(config).into_iter().chain(mail.then_some(Channel::Mail)).collect();
+    // Mail goes first, so that no slow channel leaves it without time.
+    let channels: Vec<Channel> = mail.then_some(Channel::Mail).into_iter().chain(Channel::configured(config)).collect();
     let mut round = Round { health, config, board, projects: &health.seen, marks: here.clone() };
     if !channels.iter().any(|&channel| round.has_work(channel)) {
         return Ok(Warned::default());
@@ -51,8 +52,11 @@ pub async fn warn(health: &Health, config: &Config, board: Option<&dyn Board>, m
         round.marks.extend(marks_on(&locked, |facts| facts.warned));
     }
     let mut warned = Warned::default();
-    for channel in channels {
-        round.tell(channel, &mut warned).await;
+    let left = lock.as_ref().map_or(config.limits.lock_timeout.duration(), Exclusive::time_left);
+    let senders: Vec<Sender> = channels.into_iter().map(|channel| Sender::new(channel, left)).collect();
+    for mut sender in senders {
+        round.tell(&mut sender, &mut warned).await;
+        warned.failures.extend(sender.failures);
     }
     if let Some(lock) = lock {
         for loaded in locked.iter().filter(|loaded| loaded.project.fault.is_none() && !lock.has_expired()) {
@@ -119,25 +123,25 @@ impl<'a> Round<'a> {
         channel.made(mark) && !awaits_sweep && !self.health.problems.iter().any(stands)
     }
 
-    async fn tell(&mut self, channel: Channel, warned: &mut Warned) {
+    async fn tell(&mut self, sender: &mut Sender, warned: &mut Warned) {
+        let channel = sender.channel;
         for problem in self.news(channel) {
-            if self.send(channel, problem, warned).await {
+            if self.send(sender, problem, warned).await {
                 self.marks.insert((problem.project.clone(), channel.mark(&problem.key)));
             }
         }
         let over: Marks = self.marks.iter().filter(|mark| self.is_over(channel, mark)).cloned().collect();
         let recovered = Alert::new(Kind::Recovered, self.health.time, None, "the board is healthy again");
-        if over.is_empty() || !self.health.healthy || self.send(channel, &recovered, warned).await {
+        if over.is_empty() || !self.health.healthy || self.send(sender, &recovered, warned).await {
             self.marks.retain(|mark| !over.contains(mark));
         }
     }
 
-    async fn send(&self, channel: Channel, alert: &Alert, warned: &mut Warned) -> bool {
+    async fn send(&self, sender: &mut Sender, alert: &Alert, warned: &mut Warned) -> bool {
         let is_meant = |loaded: &&Loaded| alert.project.as_ref().is_none_or(|name| *name == loaded.project.name);
         let venue = self.board.zip(self.projects.iter().find(is_meant));
-        let sent = channel.deliver(self.config, alert, venue.map(|(board, loaded)| Venue::status(board, loaded))).await;
-        warned.is_news |= channel == Channel::Mail;
-        sent.map_err(|error| warned.failures.push(error)).is_ok()
+        warned.is_news |= sender.channel == Channel::Mail;
+        sender.send(self.config, alert, venue.map(|(board, loaded)| Venue::status(board, loaded))).await
     }
 
     /// Moves the project's marks to its Status card, unless the board refuses.

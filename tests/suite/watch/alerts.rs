@@ -86,9 +86,25 @@ fn a_board_with_no_marks_alerts_only_what_is_new() {
     say(&shop, "SHOP-1", "[HOLD]");
     say(&shop, "STATUS", "[SYSTEM:PAUSING]\nThe main branch fails its tests.");
     shop.write("sweepboard.toml", RECORDER);
+    shop.ok(&["comment", "SHOP-1", "[PRIORITY:high]"]);
     say(&shop, "SHOP-2", "[HOLD]");
     shop.ok(&["sweep"]);
     assert_eq!((kinds(&shop).as_str(), &recorded(&shop)[0]["card"]), ("needs_human", &json!("SHOP-002")));
+}
+
+#[test]
+fn a_channel_that_hangs_leaves_the_sweep_time_to_finish() {
+    let shop = shop("[limits]\nlock_timeout = '5s'\n[notify]\ncommand = 'sleep 60'");
+    shop.ok(&["comment", "SHOP-1", "[HOLD]"]);
+    assert!(shop.ok(&["sweep"]).err.contains("1 alert could not be sent by notify.command"));
+    assert!(shop.ok(&["show", "STATUS"]).out.contains("Needs Human: 1"));
+}
+
+#[test]
+fn the_watchdog_leaves_a_failing_channel_for_its_next_check() {
+    let shop = shop("[notify]\ncommand = 'cat >> alerts.jsonl; false'");
+    (1..=5).for_each(|at| _ = shop.ok(&["init", &format!("shop{at}")]));
+    assert_eq!((shop.run(&["health"]).code, kinds(&shop).as_str()), (3, "stale stale stale"));
 }
 
 #[test]
