@@ -49,6 +49,10 @@ impl Census {
         // Equal codes can differ in their leading zeros, and a search goes by the letters.
         let spelt = known.first().copied().or(Code::new(code.prefix(), code.number())).unwrap_or(code);
         let Some(searched) = board.search(project, spelt, self.since).await? else { return Ok(None) };
+        // Else the card that the sweep saw may be another than the one that has just been given its code.
+        if !known.is_empty() && !searched.hits.iter().any(|hit| code_of(hit) == Some(code)) {
+            return Ok(None);
+        }
         let titles = searched.hits.into_iter().chain(searched.changed).filter(|title| code_of(title) == Some(code));
         let mut wants: Vec<Want> =
             titles.map(|title| Want { project: project.to_owned(), card: title.card, back: Back::Nothing }).collect();

@@ -101,3 +101,12 @@ async fn the_next_code_takes_no_listing_and_is_past_cards_that_no_sweep_has_seen
         assert_eq!(add(&site).await.0, "[APP-1400] New");
     }
 }
+
+#[tokio::test]
+async fn a_card_renamed_to_a_code_is_not_taken_for_the_one_that_the_search_misses() {
+    let site = large(asana::SERVICE).await;
+    let renamed = site.id(702);
+    site.world().rename(renamed, MAINTAINER, "[APP-701] Renamed twin");
+    site.world().switches.insert(asana::BLIND_TYPEAHEAD);
+    assert!(find(&site, "APP-701").await.unwrap_err().message.starts_with("2 cards have the code"));
+}
