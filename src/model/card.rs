@@ -84,6 +84,8 @@ pub struct Card {
     pub stranger: Option<String>,
     /// When such a person last edited either, header included. Some boards show it only along with the thread.
     pub stranger_edited: Option<Time>,
+    /// Such a person is known to be the last who wrote the description, so no sweep has checked the header since.
+    pub stranger_wrote_last: bool,
     /// The service's automation put the card in its column.
     pub moved_by_automation: bool,
     pub blocked_by: Vec<Blocker>,
@@ -177,11 +179,22 @@ impl Card {
         state(self) == state(other) && same_links && self.text == other.text && self.thread == other.thread
     }
 
+    /// Keeps what an earlier, longer read showed: older comments, and any untrusted edit from among them.
+    pub fn continue_from(&mut self, earlier: &Self) {
+        let (Some(thread), Some(longer)) = (&mut self.thread, &earlier.thread) else { return };
+        if thread.from.is_some() && self.stranger_edited.is_none() && earlier.stranger_edited.is_some() {
+            (self.stranger, self.stranger_edited) = (earlier.stranger.clone(), earlier.stranger_edited);
+        }
+        thread.continue_from(longer);
+    }
+
     /// Makes this copy show a write of ours. `posted` is the board's own record of a new or edited comment.
     pub fn apply(&mut self, edit: &Edit, posted: Option<Comment>, now: Time) {
         let (title, description) = (self.title(), self.description());
         match edit {
-            Edit::Header(line) => self.text = CardText::new(title, Header::patch(description, line)),
+            Edit::Header(line) => {
+                (self.text, self.stranger_wrote_last) = (CardText::new(title, Header::patch(description, line)), false);
+            }
             Edit::Title(title) => self.text = CardText::new(title, description),
             Edit::Describe(description) => self.text = CardText::new(title, description),
             Edit::Move(column) => (self.column, self.column_name, self.moved_by_automation) = (*column, None, false),

@@ -59,7 +59,8 @@ pub(super) fn of(loaded: &Loaded, stored: &Facts, now: Time) -> Option<History> 
     {
         let cancelled = card.is_cancelled();
         if cancelled { &mut done.cancelled } else { &mut done.completed }.0.push(code);
-        let Some(header) = card.header() else { continue };
+        // Checking a stranger's header would take the card's whole thread at every count.
+        let Some(header) = card.header().filter(|_| !card.stranger_wrote_last) else { continue };
         done.cost += header.cost;
         done.retries = done.retries.saturating_add(header.retry);
         done.retried.extend((header.retry > 0).then_some((code, header.retry)));

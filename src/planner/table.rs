@@ -15,7 +15,7 @@ use super::{Plan, history, status};
 use crate::config::{Config, ProjectConfig};
 use crate::model::{Action, Back, Change, Deed, Edit, Loaded, Place, Snapshot};
 use crate::protocol::facts::{Facts, History};
-use crate::protocol::{Stage, Time};
+use crate::protocol::{Money, Stage, Time};
 
 /// A comment can show a little later than the time that it bears.
 const COMMENT_LAG: TimeDelta = TimeDelta::minutes(2);
@@ -260,7 +260,8 @@ fn wanted(task: &Task, listed: Option<Time>) -> Option<Back> {
     let (card, header) = (task.card, task.was);
     let Some(thread) = &card.thread else {
         let lag = if task.column == Stage::NeedsHuman { COMMENT_LAG } else { TimeDelta::zero() };
-        let never_ran = header.is_first_sight() && header.slot.is_none() && header.pending.is_none();
+        let may_be_forged = card.stranger.is_some() && header.cost > Money::ZERO;
+        let never_ran = header.is_first_sight() && header.slot.is_none() && header.pending.is_none() && !may_be_forged;
         let needed = match task.column {
             Stage::Done => !never_ran,
             Stage::Aside if never_ran => false,

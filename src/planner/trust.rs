@@ -39,7 +39,7 @@ pub(super) fn park_strangers_text(table: &mut Table) {
         let (Some(stranger), Some(thread)) = (&card.stranger, &card.thread) else { return };
         let goes_on = task.column.is_active() || task.column == Stage::Backlog;
         let let_go_by_automation = goes_on && card.moved_by_automation && !has_run_since_warning(card);
-        if !(goes_on || task.column == Stage::NeedsHuman) || (is_as_warned(card) && !let_go_by_automation) {
+        if is_as_warned(card) && !let_go_by_automation {
             return;
         }
         if thread.from.is_some() {

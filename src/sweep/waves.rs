@@ -113,9 +113,7 @@ impl<'a> Waves<'a> {
     fn take_in(&mut self, place: Place, card: Option<Card>) -> bool {
         let old = self.snapshot.card_mut(place);
         let mut card = card.unwrap_or_else(|| load::gone(old));
-        if let (Some(old), Some(new)) = (&old.thread, &mut card.thread) {
-            new.continue_from(old);
-        }
+        card.continue_from(old);
         let unseen = self.unseen.entry(place).or_default();
         unseen.retain(|ours| card.comments().iter().all(|comment| comment.id != ours.id));
         let without_id = unseen.iter().map(|ours| Comment { id: String::new(), ..ours.clone() });

@@ -127,7 +127,7 @@ impl Asana {
         let Some(mut card) = self.card(layout, task).await? else { return Ok(None) };
         if let Some(feed) = feed {
             let Some(feed) = unless_gone(feed)? else { return Ok(None) };
-            self.take_in_history(layout, task, &feed.history, &mut card).await?;
+            self.take_in_history(layout, &feed.history, &mut card).await?;
             let thread = self.thread(layout, feed).await?;
             card.modified = thread.comments.last().map_or(card.modified, |newest| newest.created.max(card.modified));
             card.thread = Some(thread);

@@ -154,9 +154,10 @@ impl Story {
         matches!(self.resource_subtype.as_str(), "name_changed" | "notes_changed")
     }
 
-    /// It records a move to or from this column. The text names the project's columns, in any language.
-    pub fn is_move_at(&self, column: &str) -> bool {
-        self.resource_subtype == "section_changed" && self.text.as_deref().is_some_and(|text| text.contains(column))
+    /// The column that it records a move to in this project, from `moved this task from "A" to "B" in Project`.
+    pub fn moved_to(&self, project: &str) -> Option<&str> {
+        let text = self.text.as_deref().filter(|_| self.resource_subtype == "section_changed")?;
+        text.strip_suffix(project)?.strip_suffix(" in ")?.rsplit('"').nth(1)
     }
 
     pub fn is_by(&self, user: &str) -> bool {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::api::{Answer, get, unless_gone};
 use super::is_gid;
-use super::records::{Membership, Named, Story, Task};
+use super::records::{Membership, Named, Story};
 use super::{Asana, Layout};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Card;
@@ -50,23 +50,28 @@ impl Asana {
     }
 
     /// A task's record names only its creator. Who has edited or moved it shows in its history, oldest first.
-    pub(super) async fn take_in_history(
-        &self,
-        layout: &Layout,
-        task: &Task,
-        history: &[Story],
-        card: &mut Card,
-    ) -> Result<()> {
+    pub(super) async fn take_in_history(&self, layout: &Layout, history: &[Story], card: &mut Card) -> Result<()> {
         for edit in history.iter().rev().filter(|story| story.is_edit()) {
             if let Some(editor) = self.stranger(layout, edit.created_by.as_ref()).await? {
                 (card.stranger, card.stranger_edited) = (Some(editor), Some(edit.created_at));
                 break;
             }
         }
-        let column = task.home(&layout.project.gid).and_then(|home| home.section.as_ref());
-        let moved = column.and_then(|column| history.iter().rfind(|story| story.is_move_at(&column.name)));
-        card.moved_by_automation = moved.is_some_and(|story| story.created_by.is_none());
+        card.moved_by_automation = self.only_rules_moved(layout, history, card);
         Ok(())
+    }
+
+    /// Whether rules alone took the card from its header's stage. One that follows up a person's drag is part of it.
+    fn only_rules_moved(&self, layout: &Layout, history: &[Story], card: &Card) -> bool {
+        let (stage, since) = (card.header().map(|header| header.stage), card.header().and_then(|header| header.since));
+        let mut moves = history
+            .iter()
+            .rev()
+            .filter_map(|story| Some((story, self.config.board.stage_of(story.moved_to(&layout.project.name)?))));
+        let by_rule = moves.clone().next().is_some_and(|(story, to)| story.created_by.is_none() && to == card.column);
+        let by_person = moves.find(|(story, _)| story.created_by.is_some());
+        let dragged = by_person.is_some_and(|(story, to)| Some(to) != stage && Some(story.created_at) >= since);
+        by_rule && !dragged && stage != Some(card.column)
     }
 
     async fn people(&self, layout: &Layout) -> Result<People> {

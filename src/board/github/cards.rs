@@ -109,6 +109,7 @@ impl GitHub {
     fn with_issue(&self, card: Card, issue: Issue) -> Card {
         let (editor, stranger_edited) = issue.editors().find(|(editor, _)| !self.trusts(editor)).unzip();
         let stranger = editor.or(Some(issue.by.author()).filter(|author| !self.trusts(author)));
+        let stranger_wrote_last = !self.trusts(&issue.by.editor().unwrap_or_else(|| issue.by.author()));
         let unmarked = unmark(&issue.body).map(|(body, ..)| body);
         let description = text::unix_lines(unmarked.as_deref().unwrap_or(&issue.body)).into_owned();
         if issue.comments.as_ref().is_some_and(|page| page.total_count >= CROWDED) {
@@ -134,6 +135,7 @@ impl GitHub {
             modified: times.fold(issue.updated_at, Ord::max),
             stranger,
             stranger_edited,
+            stranger_wrote_last,
             blocked_by: blockers.collect(),
             url: Some(issue.url),
             thread,

@@ -297,7 +297,8 @@ impl World {
         let name =
             self.project(project).and_then(|project| project.columns.iter().find(|each| Some(each.id) == column));
         if let Some(name) = name.filter(|_| self.cards[&card].place(project).is_some()).map(|each| each.name.clone()) {
-            self.record(card, by, "section_changed", &format!("moved this task to \"{name}\""));
+            let text = format!("moved this task to \"{name}\" in {}", self.project_mut(project).name);
+            self.record(card, by, "section_changed", &text);
         }
         let (now, bumps) = (self.now(), self.is_on(Switch::MoveBumpsModified));
         let card = if bumps { self.touch(card) } else { self.card_mut(card) };
