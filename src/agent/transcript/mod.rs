@@ -150,7 +150,7 @@ impl Transcript {
         let Some(preset) = self.preset else { return self.dollars };
         let prices = self.prices.unwrap_or_else(|| price::guess(preset, &self.model));
         let best_first =
-            [self.dollars, (self.tokens + self.message.tokens).cost(prices), self.tally.tokens.cost(prices)];
+            [self.dollars, (self.tokens + self.message.tokens).cost(prices), self.tally.tokens().cost(prices)];
         best_first.into_iter().flatten().find(|&cost| cost > Money::ZERO)
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use chrono::{SubsecRound, TimeDelta, Utc};
 use serde_json::json;
+use sweepboard::agent::transcript::Transcript;
 use sweepboard::agent::{Answer, Ask, Asked, Outcome, Reply, Role, Why};
 use sweepboard::protocol::Money;
 
@@ -119,6 +120,23 @@ async fn a_cli_that_counts_tokens_only_at_its_end_is_stopped_by_an_estimate() {
         let budget = Some(Money::cents(100));
         let asked: Asked<Answer> = Ask { budget, ..bench.ask(Role::Build) }.answer().await.unwrap();
         assert!(asked.outcome == Outcome::OverBudget && asked.cost > budget, "{preset}: {asked:?}");
+    }
+}
+
+#[test]
+fn the_estimate_is_ahead_of_a_cold_cache_at_first_and_leaves_a_long_build_under_the_default_cap() {
+    // Cents for a request of 10,000 tokens in and 1,000 out, with nothing cached.
+    for (preset, cold) in [("codex", 8), ("gemini", 6)] {
+        let events = recorded(&format!("{preset}-build"));
+        let is_step = |line: &&str| line.contains("check.sh") || line.contains(r#""output":"""#);
+        let bench = cli(preset, "", "", "");
+        let mut transcript = Transcript::new(&bench.config.agents["default"]).prompted("Do the card.");
+        for tools_used in 1..=80 {
+            events.lines().filter(is_step).for_each(|line| transcript.out(line));
+            let (estimate, real) = (transcript.cost().unwrap(), Money::cents(cold * tools_used));
+            assert!(estimate >= real || tools_used > 20, "{preset}, {tools_used}: {estimate:?}");
+            assert!(estimate < Money::cents(700), "{preset}, {tools_used}: {estimate:?}");
+        }
     }
 }
 
