@@ -91,3 +91,14 @@ fn a_repository_that_the_builder_added_to_the_index_lands_as_files() {
     shop.ok(&["run"]);
     assert_eq!(shop.git(&["diff", "--name-only", "main", LANDED]), "app/main");
 }
+
+#[test]
+fn what_the_project_ignores_is_no_work_in_a_submodule_either() {
+    for (ignored, column) in [("__pycache__/", "done"), ("lib/", "needs-human")] {
+        let shop = with_submodule(&format!("{GATES}{SETUP}"));
+        shop.commit(".gitignore", &format!("board/\n{ignored}\n"));
+        shop.script("build", "touch f; mkdir lib/__pycache__; touch lib/__pycache__/old.pyc");
+        shop.run(&["run"]);
+        shop.expect("APP-001", column, &["[RETRY:0]"]);
+    }
+}

@@ -70,7 +70,7 @@ impl Worktree {
         if let Some(head) = &head {
             let shared = self.newest_shared(&git, &path, head).await?;
             unpushed = shared.as_ref() != Some(head);
-            names = git.paths(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
+            names = self.untracked(&git, &path).await?;
             let diff = ["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all"];
             names.extend(match &shared {
                 Some(shared) => git.paths(&[&diff[..], &[shared, "--"]].concat()).await?,
@@ -79,6 +79,23 @@ impl Worktree {
         }
         let changed = names.iter().flat_map(|name| files::under(self.top(), &Path::new(&path).join(name))).collect();
         Ok(Submodule { path, link, head, unpushed, changed })
+    }
+
+    /// A submodule's new files, less those that the project ignores, such as the `__pycache__` that a test run leaves.
+    async fn untracked(&self, git: &Git, path: &str) -> Result<Vec<PathBuf>> {
+        let mut names = git.paths(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
+        if !names.is_empty() {
+            let asked: String = names.iter().map(|name| format!("{path}/{}\0", name.display())).collect();
+            let asked = format!("{path}\0{asked}");
+            let check = ["check-ignore", "-z", "--no-index", "--stdin"];
+            let ignored = self.git.ask_with(&check, asked.as_bytes()).await?.unwrap_or_default();
+            let ignored: BTreeSet<&Path> = ignored.split('\0').map(Path::new).collect();
+            // A rule that covers the whole submodule, such as `vendor/`, says nothing about its files.
+            if !ignored.contains(Path::new(path)) {
+                names.retain(|name| !ignored.contains(&*Path::new(path).join(name)));
+            }
+        }
+        Ok(names)
     }
 
     /// The newest commit behind `head` that the submodule's remote has, or that we were handed.
