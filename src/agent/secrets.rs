@@ -31,9 +31,19 @@ static BOARD_VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|TOKEN($|_)|(^|_)(KEY|PAT|PASS|AUTH|DSN)($|_)",
+        r"(?i)SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|TOKEN($|_)|(^|_)(KEY|PAT|PASS|AUTH|DSN|SALT)($|_)",
     )
 });
+/// Variables that say where or what a secret is.
+static DESCRIBES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)_(UR[LI]|ENDPOINT|HOST|DOMAIN|ISSUER|AUDIENCE|PATH|FILE|DIR|NAME|USER|USERNAME|EMAIL|TYPE|METHOD|MODE",
+        r"|PROVIDER|SERVICE|HEADER|PREFIX|ALGORITHM|VERSION|REGION|TTL|EXPIRY|EXPIRES_IN)$",
+    ))
+});
+/// Variables whose values look random and are meant to be seen.
+static PUBLIC: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)(^|_)(PUBLIC|PUBLISHABLE)_|(^|_)(ID|ADDRESS|SHA|COMMIT|HASH|BUCKET)$"));
 /// The first group that matches is the secret, or else the whole match.
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -89,7 +99,7 @@ impl Secrets {
     pub fn add_board_token(&mut self, token: &str) {
         if !token.trim().is_empty() {
             self.board_tokens.push(token.trim().to_owned());
-            self.add(token);
+            self.add_lines(token, |_| true);
         }
     }
 
@@ -98,8 +108,18 @@ impl Secrets {
     }
 
     pub fn add(&mut self, secret: &str) {
-        // Only some lines of a key file are secret.
-        self.add_lines(secret, if secret.trim().contains('\n') { looks_random } else { is_no_word });
+        self.add_named("", secret);
+    }
+
+    /// For a value whose variable has a secret's name, though it may only describe one, as `AUTH_URL` does.
+    fn add_named(&mut self, name: &str, secret: &str) {
+        let is_telling = match secret.trim().contains('\n') {
+            _ if PUBLIC.is_match(name) && !name.to_uppercase().contains("SECRET") => holds_password,
+            true => is_key_line,
+            false if DESCRIBES.is_match(name) => holds_key,
+            false => |value: &str| holds_key(value) || !is_plain(value),
+        };
+        self.add_lines(secret, is_telling);
     }
 
     fn add_lines(&mut self, secret: &str, is_telling: fn(&str) -> bool) {
@@ -122,9 +142,10 @@ impl Secrets {
             return;
         }
         if BOARD_VARIABLE.is_match(name) && value.len() >= SHORTEST {
-            self.add_board_token(value);
+            self.board_tokens.extend(Some(value.trim().to_owned()).filter(|token| !token.is_empty()));
+            self.add_named(name, value);
         } else if SECRET_NAME.is_match(name) {
-            self.add(value);
+            self.add_named(name, value);
         }
     }
 
@@ -136,9 +157,9 @@ impl Secrets {
             let is_setting = written.len() < 8 || (written.len() < 16 && is_word);
             for value in [written, &written.replace("\\n", "\n").replace("\\\"", "\"")] {
                 if SECRET_NAME.is_match(name) {
-                    self.add(value);
+                    self.add_named(name, value);
                 } else if !is_setting && written.parse::<std::net::IpAddr>().is_err() {
-                    self.add_lines(value, looks_random);
+                    self.add_lines(value, if PUBLIC.is_match(name) { holds_password } else { holds_key });
                 }
             }
         }
@@ -185,17 +206,38 @@ impl Secrets {
     }
 }
 
-/// False for `postgres`, `DISABLED` or `604800`, whatever the variable that holds them is called.
-fn is_no_word(value: &str) -> bool {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([A-Z]?[a-z]{1,11}|[A-Z]{1,11}|[0-9]{1,11})$"));
-    !WORD.is_match(value)
+/// True for a word, a short number, a few words such as `change-me`, a path or an address, whatever variable holds it.
+fn is_plain(value: &str) -> bool {
+    static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^([0-9]{1,11}|[a-z+]+://.*|(~|\.{0,2})/[\w./-]+|[\w./-]+\.(json|pem|key|crt|p12|txt|ya?ml))$")
+    });
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([A-Z]?[a-z]{0,12}|[A-Z]{1,12})$"));
+    static STAND_IN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)change|example|your|dummy|insecure|secret|password|key|token"));
+    // A longer row of words is a passphrase, unless it asks to be replaced.
+    let is_words = value.split(['-', '_', '.', ':', ' ']).all(|word| WORD.is_match(word));
+    PLAIN.is_match(value) || (is_words && (value.len() < 20 || STAND_IN.is_match(value)))
 }
 
-/// True for a key or an address with a password, and false for a plain address, a name or a version.
-fn looks_random(value: &str) -> bool {
+/// True for a key, or an address with a key or a real password in it, whatever variable holds it.
+fn holds_key(value: &str) -> bool {
+    static PIECE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+"));
+    static HOST: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://|@)[\w.-]+(/|:[0-9]+|$)"));
+    // Names break into words, and random text into scraps.
+    let is_random = |run: &str| run.len() >= 16 && PIECE.find_iter(run).count() > (run.len() / 4).max(5);
+    let has_shape = SHAPES.captures_iter(value).any(|shape| shape.get(1).is_none()) && !value.starts_with("-----");
+    has_shape || holds_password(value) || HOST.replace(value, "/").split(|c: char| !c.is_alphanumeric()).any(is_random)
+}
+
+/// False for an address such as `postgres://postgres:postgres@localhost`.
+fn holds_password(value: &str) -> bool {
+    SHAPES.captures_iter(value).filter_map(|shape| shape.get(1)).any(|password| !is_plain(password.as_str()))
+}
+
+/// Only some lines of a key file are secret.
+fn is_key_line(line: &str) -> bool {
     let is_mixed = |run: &str| run.len() >= 10 && run.chars().skip(1).any(|c| c.is_ascii_digit() || c.is_uppercase());
-    let has_shape = SHAPES.is_match(value) && !value.starts_with("-----");
-    has_shape || value.split(|c: char| !c.is_alphanumeric()).any(is_mixed)
+    !line.starts_with("-----") && (holds_key(line) || line.split(|c: char| !c.is_alphanumeric()).any(is_mixed))
 }
 
 /// The names and values in a `.env` file.

@@ -58,7 +58,8 @@ pub(super) struct ProjectTable {
     spec_ref: Option<String>,
     /// Cost estimates and caps. Default: `sonnet`.
     profile: Option<Profile>,
-    /// The branch that cards start from. Default: the remote's default branch, `main`, `master`, or the only one.
+    /// The branch that cards start from. Default: the remote's default branch, `main`, `master`, or what was checked out
+    /// for the first card.
     base: Option<String>,
     /// Where finished work goes. Default: `branch`.
     land: Option<Land>,

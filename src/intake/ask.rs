@@ -78,7 +78,7 @@ impl Request<'_> {
         let (site, secrets) = (self.site, Secrets::of(self.site.config)?);
         self.refuse_early()?;
         let agent = planner(site.config, self.agent)?;
-        let replica = crate::worker::Replica::for_agent(site.config, agent, &site.settings.repo).await?;
+        let replica = crate::worker::Replica::for_agent(site.config, agent, &site.settings.repo, &secrets).await?;
         let folder = replica.as_ref().map_or(&site.settings.repo, |replica| &replica.folder);
         let (mut cost, mut last, mut correction) = (Money::ZERO, None::<(Plan, Review)>, Value::Null);
         for _ in 0..=CORRECTIONS {

@@ -125,24 +125,6 @@ impl Checker<'_> {
         }
     }
 
-    /// Takes the board's token out of the `.env` files that were copied into `worktree`.
-    pub fn withhold_token(&self, worktree: &Worktree) -> Result<()> {
-        for file in worktree.env_files().filter(|file| !file.is_symlink()) {
-            let Ok(text) = std::fs::read_to_string(&file) else { continue };
-            let masked = self.secrets.mask_board_tokens(&text);
-            if masked != text {
-                // Replaced and not written to, since it may be read-only or share its content with the user's own.
-                let write = || {
-                    let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
-                    new.write_all(masked.as_bytes())?;
-                    new.persist(&file).map_err(std::io::Error::from)
-                };
-                write().map_err(|cause| Error::io("write", &file, cause))?;
-            }
-        }
-        Ok(())
-    }
-
     /// Adds a line of our own to the run's log. A log that can't be written is reported by the next command.
     pub fn note(&self, line: &str) {
         let line = text::printable(&self.secrets.mask(line)).into_owned();
@@ -151,7 +133,7 @@ impl Checker<'_> {
 
     pub async fn target_worktree(&self, repo: &Repo) -> Result<Worktree> {
         let worktree = Worktree::of_target(repo, &self.config.worktree.copy, &self.cancel).await?;
-        self.withhold_token(&worktree).map(|()| worktree)
+        worktree.withhold_token(&self.secrets).map(|()| worktree)
     }
 
     /// Checks a card's `commit`. It is an error, and no failure of the card, if the target fails the same gate.

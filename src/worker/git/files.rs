@@ -1,9 +1,12 @@
 //! Files in and around a working tree.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::Git;
+use crate::agent::Secrets;
 use crate::error::{Error, Result};
 use crate::worker::home::make_parent;
 
@@ -55,4 +58,42 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     } else {
         Ok(())
     }
+}
+
+/// The untracked files and folders that `worktree.copy` names, from the top of the checkout.
+pub async fn to_copy(checkout: &Git, prefix: &str, patterns: &[String]) -> Result<Vec<String>> {
+    if patterns.is_empty() {
+        return Ok(Vec::new());
+    }
+    let patterns: Vec<String> = patterns.iter().map(|pattern| format!("{prefix}{pattern}")).collect();
+    let mut args = vec!["ls-files", "-z", "--others", "--directory", "--"];
+    args.extend(patterns.iter().map(String::as_str));
+    checkout.list(&args).await
+}
+
+/// [`copy`], except that if `from` is a link, what it leads to is copied.
+pub fn copy_through_link(from: &Path, to: &Path) -> Result<()> {
+    let from: PathBuf = from.components().collect();
+    copy(&from.canonicalize().unwrap_or(from), to)
+}
+
+/// Whether it is a file such as `.env`.
+pub fn is_env(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().contains("env")) && path.is_file()
+}
+
+/// Takes the board's token out of a copied file.
+pub fn withhold_token(file: &Path, secrets: &Secrets) -> Result<()> {
+    let Ok(text) = std::fs::read_to_string(file) else { return Ok(()) };
+    let masked = secrets.mask_board_tokens(&text);
+    if masked == text || file.is_symlink() {
+        return Ok(());
+    }
+    // Replaced and not written to, since it may be read-only or share its content with the user's own.
+    let write = || {
+        let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
+        new.write_all(masked.as_bytes())?;
+        new.persist(file).map_err(std::io::Error::from)
+    };
+    write().map(drop).map_err(|cause| Error::io("write", file, cause))
 }

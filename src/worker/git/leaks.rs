@@ -23,26 +23,27 @@ struct Object<'a> {
     id: String,
     /// Empty for a commit, and for the top folder.
     path: &'a [u8],
+    /// Of a commit, just the message. Its author and parents would be the same in any commit made in its place.
     content: &'a [u8],
 }
 
 impl Repo {
-    /// Searches all that `tip` has and the target lacks, in every commit. A value that the target already holds is no
-    /// secret, which is also how a person clears a false alarm.
+    /// Searches all that `tip` adds to the target and the base, in every commit.
     pub async fn leaks(&self, secrets: &Secrets, tip: &str) -> Result<Option<Leaks>> {
         let known: Vec<&str> = secrets.never_committed().collect();
         if known.is_empty() {
             return Ok(None);
         }
-        let target = self.target_tip().await?;
-        let listed = self.git.pipe(&["rev-list", "--objects", tip, "--not", &target], b"").await?;
-        let batch = self.git.pipe(&["cat-file", "--batch=%(objectname) %(objectsize) %(rest)"], &listed).await?;
+        let [target, base] = [self.target(), &self.base].map(|branch| self.full_name(branch));
+        let list = ["rev-list", "--objects", tip, "--ignore-missing", "--not", &target, &base, "--"];
+        let listed = self.git.pipe(&list, b"").await?;
+        let format = "--batch=%(objectname) %(objecttype) %(objectsize) %(rest)";
+        let batch = self.git.pipe(&["cat-file", format], &listed).await?;
         let any = AhoCorasick::new(&known).map_err(Error::failed)?;
-        let seen: BTreeSet<&str> = any.find_overlapping_iter(&batch).map(|found| known[found.pattern()]).collect();
+        let found = objects(&batch).flat_map(|object| any.find_overlapping_iter(object.content));
         let mut new = Vec::new();
-        for secret in seen {
-            // On stdin, since anyone can see a program's arguments.
-            if self.git.ask_with(&["grep", "-qF", "-f", "-", &target, "--"], secret.as_bytes()).await?.is_none() {
+        for secret in found.map(|found| known[found.pattern()]).collect::<BTreeSet<_>>() {
+            if !self.already_holds(secret, tip).await? {
                 new.push(secret);
             }
         }
@@ -59,20 +60,39 @@ impl Repo {
         Ok(Some(leaks).filter(|leaks| !leaks.objects.is_empty()))
     }
 
+    /// Whether a file or a file's name has `value` on the target or the base, now or when `tip` left them. Such a value
+    /// is no secret, which is also how a person clears a false alarm.
+    async fn already_holds(&self, value: &str, tip: &str) -> Result<bool> {
+        let mut commits = BTreeSet::from([self.target_tip().await?, self.base_tip().await?]);
+        for commit in commits.clone() {
+            commits.extend(self.git.ask(&["merge-base", tip, &commit]).await?);
+        }
+        for commit in &commits {
+            let names = self.git.run(&["ls-tree", "-r", "-z", "--name-only", commit]).await?;
+            // On stdin, since anyone can see a program's arguments.
+            let grep = ["grep", "-qF", "-f", "-", commit, "--"];
+            if names.contains(value) || self.git.ask_with(&grep, value.as_bytes()).await?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// `tip` if it is safe to push. Otherwise one commit in place of all that the remote's `branch` lacks, with
     /// [`REMOVED`] for each secret.
     pub async fn without_secrets(&self, secrets: &Secrets, tip: &str, branch: &str) -> Result<Sha> {
         let Some(leaks) = self.leaks(secrets, tip).await? else { return Ok(tip.to_owned()) };
-        let mut parents = Vec::new();
-        for shared in self.remote_tip(branch).await?.into_iter().chain([self.target_tip().await?]) {
-            parents.extend(self.git.ask(&["merge-base", tip, &shared]).await?);
+        let mut forks = Vec::new();
+        let settled = [self.target_tip().await?, self.base_tip().await?];
+        for shared in self.remote_tip(branch).await?.into_iter().chain(settled) {
+            forks.extend(self.git.ask(&["merge-base", tip, &shared]).await?);
         }
-        if let [pushed, landed] = &parents[..]
-            && self.git.contains(pushed, landed).await?
-        {
-            parents.pop();
+        let mut parents = String::new();
+        if !forks.is_empty() {
+            let newest = ["merge-base", "--independent"].into_iter().chain(forks.iter().map(String::as_str));
+            parents = self.git.run(&newest.collect::<Vec<_>>()).await?;
         }
-        let parents: Vec<&str> = parents.iter().map(String::as_str).collect();
+        let parents: Vec<&str> = parents.lines().collect();
 
         let tree = self.tree_without(&leaks, tip).await?;
         let unpushed = [&["rev-list", "--objects", "--no-object-names", tip, "--not"], &parents[..]].concat();
@@ -108,14 +128,18 @@ impl Leaks {
     }
 }
 
-/// Reads what `git cat-file --batch` prints: for each object a line of id, size and path, then its content.
+/// Reads what `git cat-file --batch` prints: for each object a line of id, type, size and path, then its content.
 fn objects(mut batch: &[u8]) -> impl Iterator<Item = Object<'_>> {
     std::iter::from_fn(move || {
         let (line, rest) = batch.split_at(memchr::memchr(b'\n', batch)?);
-        let mut fields = line.splitn(3, |&byte| byte == b' ');
+        let mut fields = line.splitn(4, |&byte| byte == b' ');
         let id = String::from_utf8_lossy(fields.next()?).into_owned();
+        let is_commit = fields.next()? == b"commit";
         let size: usize = str::from_utf8(fields.next()?).ok()?.parse().ok()?;
-        let content = rest.get(1..=size).unwrap_or_default();
+        let mut content = rest.get(1..=size).unwrap_or_default();
+        if is_commit {
+            content = &content[memchr::memmem::find(content, b"\n\n").unwrap_or(size)..];
+        }
         batch = rest.get(size + 2..)?;
         Some(Object { id, path: fields.next().unwrap_or_default(), content })
     })

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::{Git, files};
+use crate::agent::Secrets;
 use crate::config::Config;
 use crate::error::{Error, Result};
 
@@ -16,25 +17,34 @@ pub struct Replica {
 
 impl Replica {
     /// Where the agent called `name` may look at `folder`. `None` for a preset, which is given no tool that writes.
-    pub async fn for_agent(config: &Config, name: &str, folder: &Path) -> Result<Option<Self>> {
+    pub async fn for_agent(config: &Config, name: &str, folder: &Path, secrets: &Secrets) -> Result<Option<Self>> {
         if config.agents.get(name).is_some_and(|agent| agent.preset.is_some()) {
             return Ok(None);
         }
         let top = files::temporary_folder()?;
         let place = top.path().join("project");
-        let (source, prefix, paths) =
+        let (source, prefix, paths, private) =
             match Git::at(folder).run(&["rev-parse", "--show-toplevel", "--show-prefix"]).await {
                 Ok(places) => {
                     let (source, prefix) = places.split_once('\n').unwrap_or((&places, ""));
-                    let paths = clone(&Git::at(source), &place).await?;
-                    (PathBuf::from(source), prefix.to_owned(), paths)
+                    let git = Git::at(source);
+                    let private = files::to_copy(&git, prefix, &config.worktree.copy).await?;
+                    (PathBuf::from(source), prefix.to_owned(), clone(&git, &place).await?, private)
                 }
-                Err(_) => (folder.to_owned(), String::new(), vec![PathBuf::new()]),
+                Err(_) => (folder.to_owned(), String::new(), vec![PathBuf::new()], Vec::new()),
             };
         // Uncommitted edits count, since the spec is often one.
         for file in paths.iter().flat_map(|path| files::under(&source, path)) {
             if source.join(&file).symlink_metadata().is_ok() {
                 files::copy(&source.join(&file), &place.join(&file))?;
+            }
+        }
+        // The agent may need these to start, as it does in a card's worktree.
+        for path in private {
+            let copy = place.join(&path);
+            files::copy_through_link(&source.join(&path), &copy)?;
+            if files::is_env(&copy) {
+                files::withhold_token(&copy, secrets)?;
             }
         }
         let folder = place.join(prefix);

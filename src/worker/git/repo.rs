@@ -11,6 +11,8 @@ use crate::protocol::text;
 use crate::worker::home::{Home, Lock};
 
 pub const LANDED: &str = "sweepboard/landed";
+/// This file in `.git` names a base that had to be guessed, so that it stays whatever is checked out or added later.
+const FIRST_BASE: &str = "sweepboard-base";
 const NETWORK_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
 
 #[derive(Debug, Clone)]
@@ -24,6 +26,8 @@ pub struct Repo {
     pub gates: Gates,
     pub land: Land,
     pub base: String,
+    /// Neither the config nor a usual name gave the base, so the next look might find another.
+    pub base_is_guess: bool,
     /// Set where the base and the target are the remote's.
     pub remote: Option<String>,
     /// Card branches live on the remote too, for workers on other machines.
@@ -32,7 +36,12 @@ pub struct Repo {
 
 impl Repo {
     pub async fn of_card(config: &Config, project: &ProjectConfig, card: &Card) -> Result<Self> {
-        Self::open(config, project, card.header().and_then(|header| header.tag("REPO"))).await
+        let repo = Self::open(config, project, card.header().and_then(|header| header.tag("REPO"))).await?;
+        if repo.base_is_guess {
+            let path = repo.common.join(FIRST_BASE);
+            std::fs::write(&path, &repo.base).map_err(|cause| Error::io("write", &path, cause))?;
+        }
+        Ok(repo)
     }
 
     /// The project's repository, or the one with this name under `[repos]`.
@@ -72,6 +81,7 @@ impl Repo {
             gates: other.and_then(|repo| repo.gates.clone()).unwrap_or_else(|| config.gates.clone()),
             land: project.land,
             base: String::new(),
+            base_is_guess: false,
             remote: has_remote.then(|| project.remote.clone()),
             shared: has_remote && hosted,
         };
@@ -86,8 +96,8 @@ impl Repo {
         Ok(repo)
     }
 
-    /// `None` if it could be one of several. What is checked out says nothing, since that changes between stages.
-    async fn default_branch(&self, remote: &str) -> Result<Option<String>> {
+    /// `None` if it could be one of several.
+    async fn default_branch(&mut self, remote: &str) -> Result<Option<String>> {
         let theirs = format!("refs/remotes/{remote}/");
         let head = self.git.ask(&["symbolic-ref", "--quiet", &format!("{theirs}HEAD")]).await?;
         for name in head.iter().filter_map(|head| head.strip_prefix(&theirs)).chain(["main", "master"]) {
@@ -95,17 +105,32 @@ impl Repo {
                 return Ok(Some(name.to_owned()));
             }
         }
-        let listed = if self.remote.is_some() {
-            self.git.run(&["ls-remote", "--symref", remote, "HEAD", "refs/heads/*"]).await?
-        } else {
-            self.git.run(&["for-each-ref", "--format=%(refname)", "refs/heads"]).await?
+        if let Ok(name) = std::fs::read_to_string(self.common.join(FIRST_BASE))
+            && self.tip(&name).await?.is_some()
+        {
+            return Ok(Some(name));
+        }
+        self.base_is_guess = true;
+        self.guess_base().await
+    }
+
+    /// The remote's default branch, or the one that is checked out, or the only one.
+    async fn guess_base(&self) -> Result<Option<String>> {
+        let listed = match &self.remote {
+            Some(remote) => self.git.run(&["ls-remote", "--symref", remote, "HEAD", "refs/heads/*"]).await?,
+            None => self.git.run(&["for-each-ref", "--format=%(refname)", "refs/heads"]).await?,
         };
         let branch = |line: &str| Some(line.split_once("refs/heads/")?.1.split('\t').next()?.to_owned());
         let remotes_head = listed.lines().find(|line| line.starts_with("ref: ")).and_then(branch);
-        let mut names = listed.lines().filter_map(branch).filter(|name| !name.starts_with("sweepboard/"));
-        // With no commit yet, any name leads to the message that asks for one.
-        let first = names.next().unwrap_or_else(|| "main".to_owned());
-        Ok(remotes_head.or(names.next().is_none().then_some(first)))
+        let names: Vec<_> = listed.lines().filter_map(branch).filter(|name| !name.starts_with("sweepboard/")).collect();
+        let current = self.git.ask(&["symbolic-ref", "--quiet", "HEAD"]).await?.as_deref().and_then(branch);
+        let only = match &names[..] {
+            // With no commit yet, any name leads to the message that asks for one.
+            [] => Some("main".to_owned()),
+            [only] => Some(only.clone()),
+            _ => None,
+        };
+        Ok(remotes_head.or(current.filter(|current| names.contains(current))).or(only))
     }
 
     /// Git fails at once where two commands change worktrees or fetch together, so ours take turns.
@@ -160,7 +185,15 @@ impl Repo {
     }
 
     async fn tip(&self, branch: &str) -> Result<Option<Sha>> {
-        if self.remote.is_some() { self.remote_tip(branch).await } else { self.local_tip(branch).await }
+        self.git.commit_at(&self.full_name(branch)).await
+    }
+
+    /// The ref that counts for the base or the target: the remote's, where there is one.
+    pub(super) fn full_name(&self, branch: &str) -> String {
+        match &self.remote {
+            Some(remote) => format!("refs/remotes/{remote}/{branch}"),
+            None => format!("refs/heads/{branch}"),
+        }
     }
 
     pub async fn base_tip(&self) -> Result<Sha> {

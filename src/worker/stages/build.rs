@@ -48,8 +48,10 @@ impl Work<'_> {
 
     /// What the builder should know of the files that it starts with.
     async fn build_notes(&self, start: &str) -> Result<Vec<String>> {
-        let earlier = self.repo.git.changed(&[&self.repo.own_work(start).await?]).await?;
-        let conflicts = if earlier.is_empty() { Vec::new() } else { self.files_with(CONFLICT_MARKER, start).await? };
+        let range = self.repo.own_work(start).await?;
+        let earlier = self.repo.git.changed(&[&range]).await?;
+        let conflicts =
+            if earlier.is_empty() { Vec::new() } else { self.files_with(CONFLICT_MARKER, &range, start).await? };
         let notes = [
             ("An earlier run left work in these files", earlier),
             ("Work that has landed since conflicts with this card's. Resolve the conflict markers in", conflicts),
@@ -70,14 +72,14 @@ impl Work<'_> {
         if changed.is_empty() {
             return Ok(failed("The diff is empty: the builder changed no file."));
         }
-        if let Some(fault) = self.secret_left(tip).await? {
+        if let Some(fault) = self.secret_left(&range, tip).await? {
             return Ok(failed(&fault));
         }
         let audit = Scope::of(&self.card, self.config, &self.project, &self.repo).audit(&changed, &answer.files);
         if let Some(stop) = self.out_of_scope(&audit, &range).await? {
             return Ok(stop);
         }
-        let marked = self.files_with(CONFLICT_MARKER, tip).await?;
+        let marked = self.files_with(CONFLICT_MARKER, &range, tip).await?;
         if !marked.is_empty() {
             return Ok(failed(&text::quote(&format!("Conflict markers remain in {}", text::list(&marked, 20)), 2000)));
         }

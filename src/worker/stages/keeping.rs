@@ -26,14 +26,15 @@ impl Work<'_> {
     /// The tip of `branch`, once any secret is out of it. Nothing else may be pushed or landed.
     async fn safe_tip(&self, branch: &str) -> Result<Option<Sha>> {
         let Some(tip) = self.repo.local_tip(branch).await? else { return Ok(None) };
-        if self.tip.as_ref() == Some(&tip) {
+        if self.searched.borrow().contains(&tip) {
             return Ok(Some(tip));
         }
         let safe = self.repo.without_secrets(&self.checker.secrets, &tip, &self.branch).await?;
         if safe != tip {
-            self.checker.note(&format!("Took a secret out of {branch}"));
+            self.checker.note(&format!("Took a secret out of {branch}, which was at {}", short(&tip)));
             self.repo.set_branch(branch, &safe).await?;
         }
+        self.searched.borrow_mut().push(safe.clone());
         Ok(Some(safe))
     }
 
@@ -87,9 +88,9 @@ impl Work<'_> {
     }
 
     /// Why `tip` may not go on, if a secret was taken out of it and nobody has mended the place.
-    pub(super) async fn secret_left(&self, tip: &str) -> Result<Option<String>> {
-        let mut files = self.files_with(REMOVED, tip).await?;
-        let added = self.repo.git.changed(&["--diff-filter=A", &self.repo.own_work(tip).await?]).await?;
+    pub(super) async fn secret_left(&self, range: &str, tip: &str) -> Result<Option<String>> {
+        let mut files = self.files_with(REMOVED, range, tip).await?;
+        let added = self.repo.git.changed(&["--diff-filter=A", range]).await?;
         files.extend(added.into_iter().filter(|path| path.contains(REMOVED)));
         let fault = format!(
             "A secret was written into {}. It now reads {REMOVED}: take that out, and read the value from the \
@@ -100,11 +101,11 @@ impl Work<'_> {
         Ok((!files.is_empty()).then(|| text::quote(&fault, 2000)))
     }
 
-    /// The files in which the card's work, as of `tip`, has added a line that matches `pattern`.
-    pub(super) async fn files_with(&self, pattern: &str, tip: &str) -> Result<Vec<String>> {
+    /// The files in which `range`, which ends at `tip`, has added a line that matches `pattern`.
+    pub(super) async fn files_with(&self, pattern: &str, range: &str, tip: &str) -> Result<Vec<String>> {
         let git = &self.repo.git;
         let mut marked = Vec::new();
-        for path in git.changed(&["--text", "-G", pattern, &self.repo.own_work(tip).await?]).await? {
+        for path in git.changed(&["--text", "-G", pattern, range]).await? {
             if git.ask(&["--literal-pathspecs", "grep", "-qE", pattern, tip, "--", &path]).await?.is_some() {
                 marked.push(path);
             }

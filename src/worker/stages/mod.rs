@@ -5,6 +5,8 @@ mod integrate;
 mod keeping;
 mod review;
 
+use std::cell::RefCell;
+
 use futures_util::FutureExt;
 
 use super::claim::Claim;
@@ -58,6 +60,8 @@ pub struct Work<'a> {
     branch: String,
     /// Of the card's branch, when the stage began. It holds no secret.
     tip: Option<Sha>,
+    /// The commits in which no secret was found, or is left.
+    searched: RefCell<Vec<Sha>>,
     repo: Repo,
     /// The project's folder in the user's checkout.
     checkout: std::path::PathBuf,
@@ -78,7 +82,7 @@ impl<'a> Work<'a> {
         let log = worker.home.log(&name, claim.run.run);
         let mut checker = Checker { config, secrets: worker.secrets.clone(), log, cancel };
         checker.learn_secrets(&worktree);
-        checker.withhold_token(&worktree)?;
+        worktree.withhold_token(&checker.secrets)?;
         let (branch, checkout, remarks) = (name.branch(), repo.git.folder().join(&repo.prefix), Vec::new());
         let (stage, place) = (claim.run.stage, worktree.folder().display());
         checker.note(&format!("{stage} of {} on {}, in {place}", card.label(), worker.slot));
@@ -92,6 +96,7 @@ impl<'a> Work<'a> {
             name,
             branch,
             tip: None,
+            searched: RefCell::default(),
             repo,
             checkout,
             worktree,
@@ -159,7 +164,7 @@ impl<'a> Work<'a> {
     async fn built(&self, failure: TagKind) -> Result<Sha, Halt> {
         let nothing = || Verdict::new(&[failure], format!("Nothing is built: there is no branch `{}`.", self.branch));
         let tip = self.tip.clone().ok_or_else(nothing)?;
-        match self.secret_left(&tip).await? {
+        match self.secret_left(&self.repo.own_work(&tip).await?, &tip).await? {
             Some(fault) => Err(Verdict::new(&[failure], fault).on(&tip).into()),
             None => Ok(tip),
         }

@@ -52,8 +52,42 @@ fn only_a_value_that_cannot_be_there_by_chance_is_kept_out_of_commits() {
     secrets.add_variable("SIGNING_KEY", "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADAN\n-----END PRIVATE KEY-----");
     secrets.add_env_file(
         b"DB_PASS=hunter2\nPG_PASSWORD=postgres\nTOKEN_TTL=604800\nSALT=qwErtyuiop\nMODEL=claude-sonnet-4-5\n\
-          DB=postgres://ann:pw@db/shop\nCACHE=redis://localhost:6379",
+          DB=postgres://ann:pw1@db/shop\nCACHE=redis://localhost:6379",
     );
     let kept_out: Vec<&str> = secrets.never_committed().collect();
-    assert_eq!(kept_out, ["MIIEvQIBADAN", "hunter2", "postgres://ann:pw@db/shop", "qwErtyuiop"]);
+    assert_eq!(kept_out, ["MIIEvQIBADAN", "hunter2", "postgres://ann:pw1@db/shop", "qwErtyuiop"]);
+
+    let is_kept_out = |line: &str| {
+        let mut secrets = Secrets::default();
+        secrets.add_env_file(line.as_bytes());
+        secrets.never_committed().count() > 0
+    };
+    for harmless in [
+        "AUTH_URL=http://localhost:3000/api/auth",
+        "AUTH_PROVIDER=google-oauth2",
+        "GOOGLE_APPLICATION_CREDENTIALS=config/service-account.json",
+        "SSH_KEY=~/.ssh/id_ed25519",
+        "SORT_KEY=created_at",
+        "JWT_SECRET=change-me-in-production",
+        "APP_ENV=PRODUCTION",
+        "APP_NAME=MyLittleShopOfHorrors",
+        "SMTP_USER=annsmith1985@example.com",
+        "CDN=https://d1a2b3c4d5e6f7g8h9.example.com/img",
+        "DATABASE_URL=postgres://postgres:postgres@localhost:5432/shop",
+        "SHEET_ID=1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs",
+        "STRIPE_PUBLISHABLE_KEY=pk_51Hq8ZkLm3Xw9Rt2Vb",
+    ] {
+        assert!(!is_kept_out(harmless), "{harmless}");
+    }
+    for secret in [
+        "DB_PASSWORD=correct-horse-battery-staple",
+        "SECRET_KEY_BASE=9f86d081884c7d65",
+        "VAULT_SECRET_ID=5f3a9c1e-5b7d",
+        "AWS_SECRET_ACCESS_KEY=/Jalr7UtnF/K7MDeNG3bPxRf1CYz8q",
+        "SENTRY_DSN=https://9f86d081884c7d659a2feaa0@example.com/1",
+        "WEBHOOK_URL=https://example.com/hook/q7Xk2LmN9pRt4VwZ8bCd",
+        "STRIPE=q7Xk2LmN9pRt4VwZ8bCd",
+    ] {
+        assert!(is_kept_out(secret), "{secret}");
+    }
 }

@@ -86,6 +86,17 @@ fn a_command_that_plans_sees_the_working_tree_and_cannot_change_it() {
 }
 
 #[test]
+fn a_command_that_plans_gets_the_copied_files_without_the_boards_token() {
+    let mut shop = shop("[worktree]\ncopy = ['.env']");
+    shop.sandbox.env.push(("ASANA_TOKEN".into(), "board-token-1".into()));
+    shop.commit(".gitignore", "board/\n.env\n");
+    shop.write(".env", "MODEL=large\nASANA_TOKEN=board-token-1\n");
+    shop.script("plan", "cp .env $NOTES/seen; answer question 'Why?'");
+    says(&shop, &["plan"], 3, &["the agent asks: Why?"]);
+    assert_eq!(shop.note("seen"), "MODEL=large\nASANA_TOKEN=***\n");
+}
+
+#[test]
 fn contracts_come_first_and_checkpoints_come_between_waves() {
     let shop = shop("");
     let of = |id, domain, covers| with(with(card(id, &[]), "domain", domain), "covers", covers);

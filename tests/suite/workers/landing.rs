@@ -178,16 +178,30 @@ fn a_remote_that_refuses_the_push_pauses_the_project() {
 }
 
 #[test]
-fn with_no_main_the_base_is_the_only_branch_or_the_remotes_and_never_what_is_checked_out() {
+fn with_no_main_the_base_is_what_was_checked_out_for_the_first_card() {
     let shop = Shop::new(GATES);
     shop.git(&["branch", "--move", "develop"]);
+    shop.git(&["branch", "another"]);
     shop.card("APP-001", "");
-    shop.step("APP-001");
-    shop.git(&["switch", "--quiet", "--create", "experiment"]);
-    shop.commit("half-done", "");
+    shop.git(&["switch", "--quiet", "--detach"]);
     let refused = shop.run(&["run"]);
     assert!(refused.code == 2 && refused.err.contains("Name it under [project]"), "{refused:?}");
 
+    shop.git(&["switch", "--quiet", "develop"]);
+    shop.step("APP-001");
+    shop.git(&["switch", "--quiet", "--create", "experiment"]);
+    shop.commit("half-done", "");
+    shop.ok(&["run"]);
+    assert_eq!(shop.subjects(LANDED), ["APP-001: Make it", "Write README.md"]);
+}
+
+#[test]
+fn with_no_main_the_remotes_default_branch_comes_before_what_is_checked_out() {
+    let shop = Shop::new(GATES);
+    shop.git(&["branch", "--move", "develop"]);
+    shop.git(&["switch", "--quiet", "--create", "experiment"]);
+    shop.commit("half-done", "");
+    shop.card("APP-001", "");
     let remote = shop.home.join("remote.git").display().to_string();
     shop.git(&["init", "--quiet", "--bare", "--initial-branch=develop", &remote]);
     shop.git(&["remote", "add", "origin", &remote]);

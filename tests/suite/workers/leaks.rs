@@ -75,3 +75,33 @@ fn settings_plain_words_and_what_the_base_holds_are_no_secrets() {
     shop.ok(&["run"]);
     assert_eq!(shop.git(&["show", &format!("{LANDED}:settings")]), env);
 }
+
+#[test]
+fn a_commits_author_and_the_name_of_a_file_on_the_base_are_no_secrets() {
+    let shop = Shop::new(&format!("{GATES}[worktree]\ncopy = ['.env']"));
+    shop.commit("login-v2/page", "");
+    shop.write(".env", "SMTP_AUTH=test@example.com\nCACHE_KEY=login-v2");
+    shop.card("APP-001", "");
+    shop.ok(&["run"]);
+    shop.expect("APP-001", "done", &["[RETRY:0]"]);
+    assert_eq!(shop.git(&["diff", "--name-only", "main", LANDED]), "APP-001.txt");
+}
+
+#[test]
+fn commits_of_the_base_that_a_person_merged_into_the_card_are_never_rewritten() {
+    let mut shop = Shop::new(GATES);
+    shop.sandbox.env.extend([("PAYMENT_KEY".into(), KEY.into()), ("DEV_KEY".into(), "dev-key-123".into())]);
+    shop.card("APP-001", "");
+    shop.step("APP-001");
+    shop.git(&["branch", LANDED, "main"]);
+    shop.commit("example", "dev-key-123");
+    let worktree = shop.worktree("APP-001").unwrap();
+    shop.git(&["-C", worktree.to_str().unwrap(), "merge", "--quiet", "--no-edit", "main"]);
+    shop.write(worktree.join("late"), format!("dev-key-123 {KEY}"));
+    shop.step("APP-001");
+
+    let branch = "sweepboard/shop/APP-001";
+    assert_eq!(shop.git(&["log", "-1", "--format=%P", branch]), shop.git(&["rev-parse", "main"]));
+    assert_eq!(shop.git(&["diff", "--name-only", "main", branch]), "APP-001.txt\nlate");
+    assert_eq!(shop.git(&["show", &format!("{branch}:late")]), "dev-key-123 SECRET-REMOVED-BY-SWEEPBOARD");
+}

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 pub use submodules::Stranded;
 
-use super::files::{self, copy, remove_file};
+use super::files::{self, remove_file};
 use super::{Git, Repo, Sha};
-use crate::agent::Cancel;
+use crate::agent::{Cancel, Secrets};
 use crate::error::{Error, Result};
 use crate::worker::home::{CardName, Lock};
 
@@ -154,18 +154,12 @@ impl Worktree {
         if patterns.is_empty() {
             return Ok(());
         }
-        let patterns: Vec<String> = patterns.iter().map(|pattern| format!("{}{pattern}", self.repo.prefix)).collect();
-        let mut args = vec!["ls-files", "-z", "--others", "--directory", "--"];
-        args.extend(patterns.iter().map(String::as_str));
-        let paths = self.repo.git.list(&args).await?;
+        let paths = files::to_copy(&self.repo.git, &self.repo.prefix, patterns).await?;
         self.keep_private(&paths)?;
         let pairs: Vec<_> = paths.iter().map(|p| (self.repo.git.folder().join(p), self.top().join(p))).collect();
         // A file is copied afresh for each run, so that a corrected `.env` arrives. A folder may be huge.
         let work = move || {
-            pairs.iter().filter(|(_, to)| !to.is_dir()).try_for_each(|(from, to)| {
-                let from: PathBuf = from.components().collect();
-                copy(&from.canonicalize().unwrap_or(from), to)
-            })
+            pairs.iter().filter(|(_, to)| !to.is_dir()).try_for_each(|(from, to)| files::copy_through_link(from, to))
         };
         tokio::task::spawn_blocking(work).await.map_err(Error::failed)?
     }
@@ -274,8 +268,12 @@ impl Worktree {
 
     /// The files such as `.env` that were copied in, or made by set-up.
     pub fn env_files(&self) -> impl Iterator<Item = PathBuf> {
-        let is_env = |file: &PathBuf| file.file_name().is_some_and(|name| name.to_string_lossy().contains("env"));
-        self.note.private.iter().map(|path| self.top().join(path)).filter(is_env).filter(|path| path.is_file())
+        self.note.private.iter().map(|path| self.top().join(path)).filter(|path| files::is_env(path))
+    }
+
+    /// Takes the board's token out of those files.
+    pub fn withhold_token(&self, secrets: &Secrets) -> Result<()> {
+        self.env_files().try_for_each(|file| files::withhold_token(&file, secrets))
     }
 
     pub async fn merge(&mut self, onto: &str, commit: &str) -> Result<Merged> {
