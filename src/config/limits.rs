@@ -67,7 +67,6 @@ pub(super) fn check(config: &Config) -> Result<(), String> {
     let limits = &config.limits;
     let zero = [
         ("heartbeat_timeout", limits.heartbeat_timeout == Span::default()),
-        ("delegating_timeout", limits.delegating_timeout == Span::default()),
         ("lock_timeout", limits.lock_timeout == Span::default()),
         ("max_run_time", limits.max_run_time == Span::default()),
         ("stall_timeout", limits.stall_timeout == Span::default()),

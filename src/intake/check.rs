@@ -79,7 +79,7 @@ pub(super) fn cards(config: &Config, cards: &[Planned], graph: &Graph, found: &m
 }
 
 fn names(cards: &[Planned], places: &[usize]) -> String {
-    text::list(places.iter().map(|&at| &cards[at].id), 12)
+    text::list(places.iter().map(|&at| super::fields::label(&cards[at].id, at)), 12)
 }
 
 /// `is_outside` says whether a dependency that is none of `cards` exists elsewhere.
