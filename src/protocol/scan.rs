@@ -9,6 +9,15 @@ use super::{Money, Tag, TagKind};
 
 /// Longer brackets are prose.
 const MAX_TAG: usize = 2_000;
+/// How far into a comment a tag counts: four times what a service stores. Parsing Markdown can take a hundred times
+/// the text's size in memory.
+const MAX_SCANNED: usize = 256 << 10;
+
+fn scanned(body: &str) -> &str {
+    let start = &body[..super::text::floor(body, body.len().min(MAX_SCANNED))];
+    // Half a line could read as another tag.
+    if start.len() < body.len() { start.rsplit_once('\n').map_or(start, |(lines, _)| lines) } else { body }
+}
 
 /// Something that looks meant as a tag and doesn't count.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,6 +78,7 @@ fn slash_slip(body: &str) -> Option<Slip> {
 }
 
 fn bracket_slip(body: &str) -> Option<Slip> {
+    let body = scanned(body);
     if !body.contains('[') {
         return None;
     }
@@ -137,6 +147,7 @@ fn masks(body: &str) -> Vec<Mask> {
 
 /// Visits each line that could open with a tag and is outside quotes and code, with its offset.
 fn for_each_line<'a>(body: &'a str, mut visit: impl FnMut(&'a str, usize)) {
+    let body = scanned(body);
     let mut found: Option<std::iter::Peekable<std::vec::IntoIter<Mask>>> = None;
     let mut at = 0;
     for line in body.split_inclusive('\n') {
@@ -286,6 +297,16 @@ mod tests {
         {
             assert_eq!(kinds(body), [], "{body}");
         }
+    }
+
+    #[test]
+    fn only_the_start_of_a_huge_comment_is_scanned() {
+        let body = |log: usize| format!("[LINT:FAIL]\n{}\n/holder\n[HOLD]", "x".repeat(log));
+        assert_eq!(kinds(&body(MAX_SCANNED - 100)), [LintFail, Hold]);
+        for log in MAX_SCANNED - 20..MAX_SCANNED + 2 {
+            assert_eq!((kinds(&body(log)), slip(&body(log))), (vec![LintFail], None));
+        }
+        assert!(prose(&body(MAX_SCANNED)).ends_with("[HOLD]"));
     }
 
     #[test]

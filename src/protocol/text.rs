@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 /// The most that one comment of ours holds, in bytes. Escaped for any service, it is still under their limits.
 pub const MAX_COMMENT: usize = 12_000;
 
-fn floor(text: &str, mut at: usize) -> usize {
+pub(super) fn floor(text: &str, mut at: usize) -> usize {
     while !text.is_char_boundary(at) {
         at -= 1;
     }
@@ -133,7 +133,11 @@ pub fn count(number: usize, noun: &str) -> String {
 /// The known word that `word` is most likely a slip for.
 pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    let near = known.into_iter().map(|each| (strsim::damerau_levenshtein(&word, &each.to_lowercase()), each));
+    // Comparing with a very long word takes very long.
+    let near = known
+        .into_iter()
+        .filter(|each| word.len() <= 4 * each.len() + 12)
+        .map(|each| (strsim::damerau_levenshtein(&word, &each.to_lowercase()), each));
     near.filter(|(distance, each)| *distance <= (each.len() / 4).clamp(1, 3)).min().map(|(_, each)| each)
 }
 
