@@ -38,18 +38,14 @@ impl Work<'_> {
         Ok(Some(safe))
     }
 
-    async fn share(&self, branch: &str) -> Result<()> {
-        match self.safe_tip(branch).await? {
-            Some(tip) if self.repo.shared => self.repo.push(&tip, branch).await.map(drop),
-            _ => Ok(()),
-        }
-    }
-
     /// Keeps a commit that can't stay on the card's branch on a branch of its own, and names that.
     pub(super) async fn set_aside(&self, commit: &str) -> Result<String> {
         let aside = format!("{}-saved-{}", self.branch, short(commit));
         self.repo.set_branch(&aside, commit).await?;
-        self.share(&aside).await.map(|()| aside)
+        if let Some(tip) = self.safe_tip(&aside).await?.filter(|_| self.repo.shared) {
+            self.repo.push(&tip, &aside).await?;
+        }
+        Ok(aside)
     }
 
     /// Commits and shares a finished build, and gives the branch's tip.
@@ -71,9 +67,7 @@ impl Work<'_> {
     pub async fn keep(&mut self) -> Result<Option<Sha>> {
         let message = format!("{}\n\nUnfinished work, saved when run {} ended.", self.subject(), self.claim.run.run);
         self.worktree.save(&message).await?;
-        if let Some(stranded) = &self.worktree.stranded {
-            self.share(&stranded.branch).await?;
-        }
+
         let Some(tip) = self.safe_tip(&self.branch).await? else { return Ok(None) };
         // A person may have the branch checked out elsewhere, and then the worktree just stays off it.
         let _ = self.worktree.rest().await;
@@ -124,7 +118,7 @@ impl Work<'_> {
         }
         let why = format!("Edits inside a submodule can't land from here: {}", text::list(submodules, 10));
         let prose = format!(
-            "{}\nThe edited files are kept on `{branch}`, and in the worktree:\n{}\nCommit and push them from the \
+            "{}\nOn the worker's machine, the edited files are kept on `{branch}` and in the worktree:\n{}\nCommit and push them from the \
              submodule there, then resume the card. If you only resume it, it goes on without them.",
             text::quote(&why, 2000),
             text::quote(&self.worktree.folder().to_string_lossy(), 2000),

@@ -1,12 +1,20 @@
 //! Work inside submodules is never lost, and no commit lands that others can't fetch.
 
 use super::harness::{GATES, LANDED, Shop};
+use super::hosted::{NAMED, comments, hosted};
+use crate::fakes::{Fake, github};
 
 const SETUP: &str = "[worktree]\nsetup = 'git submodule update --init --recursive && touch lib/built'";
 
 /// A shop with APP-001 and the submodule `lib`, which holds `old` and `gone`. Its remote is `$NOTES/lib`.
 fn with_submodule(config: &str) -> Shop {
     let shop = Shop::new(config);
+    add_submodule(&shop);
+    shop.card("APP-001", "");
+    shop
+}
+
+fn add_submodule(shop: &Shop) {
     let lib = shop.notes.join("lib").display().to_string();
     shop.git(&["config", "--global", "protocol.file.allow", "always"]);
     shop.git(&["init", "--quiet", "--initial-branch=main", &lib]);
@@ -15,8 +23,6 @@ fn with_submodule(config: &str) -> Shop {
     shop.git(&["-C", &lib, "commit", "--quiet", "--message=Start"]);
     shop.git(&["submodule", "--quiet", "add", &lib, "lib"]);
     shop.commit("README.md", "A shop with a library.\n");
-    shop.card("APP-001", "");
-    shop
 }
 
 fn kept_branch(shop: &Shop) -> String {
@@ -101,4 +107,18 @@ fn what_the_project_ignores_is_no_work_in_a_submodule_either() {
         shop.run(&["run"]);
         shop.expect("APP-001", column, &["[RETRY:0]"]);
     }
+}
+
+#[test]
+fn a_submodules_files_never_reach_the_projects_remote() {
+    let fake = Fake::start(github::SERVICE);
+    let shop = hosted(&fake, SETUP);
+    add_submodule(&shop);
+    let remote = shop.add_remote();
+    shop.script("build", "touch f; echo private >lib/old");
+    shop.sweep_only(&fake.parsed(NAMED));
+    shop.ok(&["worker", "--once", "--no-launch", "--slot", "T2"]);
+    let kept = kept_branch(&shop);
+    assert!(!kept.is_empty() && comments(&fake).contains(&kept));
+    assert_eq!(shop.git(&["-C", &remote, "branch", "--format=%(refname:short)"]), "main\nsweepboard/shop/APP-001");
 }

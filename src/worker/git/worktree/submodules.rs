@@ -22,7 +22,8 @@ pub(super) struct Baseline {
     stamps: BTreeSet<String>,
 }
 
-/// Edits inside submodules. They can't land, so they are kept on a branch of their own.
+/// Edits inside submodules. They can't land, so they are kept on a branch of their own. That is never pushed: a
+/// submodule may be private where the repository around it is public.
 #[derive(Debug, Clone)]
 pub struct Stranded {
     /// Its one commit holds just the changed files, and names the deleted ones.
