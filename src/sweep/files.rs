@@ -56,7 +56,11 @@ pub async fn spec_bytes(project: &ProjectConfig, fetch: bool) -> Result<Option<V
         Some(_) if git(&project.repo, &["rev-parse", "--verify", &copy]).await.is_ok() => &copy,
         _ => name,
     };
-    git(&project.repo, &["cat-file", "blob", &format!("{commit}:./{}", project.spec.display())]).await.map(Some)
+    let file = project.spec.to_string_lossy();
+    if git(&project.repo, &["ls-tree", commit, "--", &file]).await?.is_empty() {
+        return Ok(None);
+    }
+    git(&project.repo, &["cat-file", "blob", &format!("{commit}:./{file}")]).await.map(Some)
 }
 
 async fn git(repo: &Path, args: &[&str]) -> Result<Vec<u8>> {

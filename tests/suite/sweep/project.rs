@@ -224,3 +224,12 @@ fn spec_ref_is_fetched_afresh_and_the_working_copy_does_not_count() {
     s.posted(STATUS, "[SPEC:CHANGED]", 1);
     assert_eq!(s.sandbox.read("clone/SPEC.md"), "a draft\n");
 }
+
+#[test]
+fn a_spec_ref_with_no_spec_is_a_project_with_none() {
+    let mut s = OnDisk::with("[project]\nrepo = 'origin'\nspec_ref = 'main'");
+    git(&s.sandbox, "init -b main origin");
+    git(&s.sandbox, "-C origin commit --allow-empty -m one");
+    s.sweep();
+    assert_eq!(s.complaints(), "[] []");
+}
