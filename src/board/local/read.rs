@@ -23,6 +23,7 @@ const FILES_PER_JOB: usize = 48;
 /// A thread costs about as much to start as this many files to read.
 const FILES_PER_READER: usize = 128;
 const MAX_THREADS: usize = 8;
+const MAX_COMMENTS: usize = 100_000;
 const ATTEMPTS: u64 = 12;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -146,7 +147,7 @@ impl ProjectDir<'_> {
             }
             Ok(file)
         });
-        let (text, fault) = match &opened {
+        let (text, mut fault) = match &opened {
             Ok(_) => disk::decode(buffer),
             Err(cause) if cause.kind() != ErrorKind::NotFound => {
                 ("".into(), Some(format!("can't be read: {cause}. Check the file and its permissions")))
@@ -160,7 +161,7 @@ impl ProjectDir<'_> {
             Err(_) => return Err(ErrorKind::NotFound.into()),
         };
         let saved = || opened.as_ref().map_or(Time::UNIX_EPOCH, |file| saved(file.metadata()));
-        let (text, thread) = contents(&text, &id, detail, fault.is_some(), saved);
+        let (text, thread) = contents(&text, &id, detail, &mut fault, saved);
         let (folder, url) = (split(&id).0, join(&self.shown, &id));
         let mut card = Card {
             text,
@@ -199,7 +200,7 @@ fn contents(
     text: &str,
     id: &str,
     detail: Detail,
-    faulty: bool,
+    fault: &mut Option<String>,
     saved: impl FnOnce() -> Time,
 ) -> (CardText, Option<Thread>) {
     let head = (detail == Detail::Head).then(|| Page::parse_head(text));
@@ -210,7 +211,11 @@ fn contents(
     }
     let page = Page::parse(text);
     // Nothing may be decided from part of a thread, or from a garbled one.
-    let pieces = if faulty { Vec::new() } else { page.pieces() };
+    let mut pieces = if fault.is_some() { Vec::new() } else { page.pieces() };
+    if pieces.len() > MAX_COMMENTS {
+        *fault = Some(format!("is over the limit of {MAX_COMMENTS} comments. Delete old ones"));
+        pieces.clear();
+    }
     (
         CardText::new(title(&page, id), page.description(&pieces)),
         Some(Thread::whole(thread::comments(page.text, &pieces, saved))),

@@ -192,3 +192,10 @@ async fn a_card_that_cannot_be_read_is_named_keeps_its_slot_and_is_never_rewritt
     let refused = full.board.edit("shop", &card, Edit::Comment("one more".into())).await.unwrap_err();
     assert!(refused.message.contains("would pass the limit of 8 MB"), "{refused}");
 }
+
+#[tokio::test]
+async fn a_card_with_too_many_comments_is_named() {
+    let shop = Shop::with(format!("# [APP-001] x\n\n## Comments\n{}", "/hold\n".repeat(100_001)));
+    let card = shop.card(FIRST).await;
+    assert!(card.comments().is_empty() && card.fault.unwrap().contains("over the limit of 100000 comments"));
+}
