@@ -9,7 +9,7 @@ use crate::board::Board;
 use crate::config::Config;
 use crate::model::{Action, Card, Change, Deed, Edit, Loaded, Place, Snapshot};
 use crate::protocol::facts::Facts;
-use crate::protocol::{Cause, Stage, Time, text};
+use crate::protocol::{Cause, Stage, Time, notice, text};
 
 /// Of one project's cards that are owed an alert, those past this many share one.
 const MOST_CARDS: usize = 20;
@@ -81,8 +81,7 @@ fn of_project(config: &Config, loaded: &Loaded, at: usize, facts: &Facts, now: T
     }
     // All projects share the budget.
     if let Some(spend) = facts.spend.filter(|spend| spend.told && at == 0) {
-        let cap = config.limits.daily_cost.plain();
-        let text = format!("the daily budget of {cap} is used up, so no run starts before midnight UTC");
+        let text = notice::budget_spent(config.limits.daily_cost);
         alerts.push(alert(Kind::BudgetSpent, &text).keyed(format!("budget {}", spend.day)));
     }
     if facts.finished {

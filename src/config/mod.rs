@@ -97,6 +97,11 @@ impl Config {
         self.projects.keys().map(String::as_str)
     }
 
+    /// The config's spelling of an agent's name, given in any letter case.
+    pub fn agent_named(&self, name: &str) -> Option<&str> {
+        self.agents.keys().find(|known| known.eq_ignore_ascii_case(name)).map(String::as_str)
+    }
+
     /// Whether a project of a hosted board is swept. Anyone can make a project, so a config that runs agents must
     /// name it in full.
     pub fn wants_project(&self, name: &str) -> bool {

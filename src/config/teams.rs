@@ -134,8 +134,7 @@ pub(super) fn check(config: &Config) -> Result<(), String> {
 }
 
 fn domain_fault(config: &Config, name: &str, domain: &Domain) -> Option<String> {
-    let is_agent = |agent: &String| config.agents.keys().any(|known| known.eq_ignore_ascii_case(agent));
-    Some(if let Some(agent) = domain.agent.as_ref().filter(|agent| !is_agent(agent)) {
+    Some(if let Some(agent) = domain.agent.as_ref().filter(|agent| config.agent_named(agent).is_none()) {
         format!("names the agent `{agent}`, and there is no [agents.{agent}]")
     } else if let Some(path) = domain.paths.iter().find(|path| paths::escapes(path)) {
         format!("owns `{path}`, which is outside the repository")

@@ -254,7 +254,7 @@ impl Request<'_> {
 
 fn planner<'a>(config: &'a Config, wanted: Option<&str>) -> Result<&'a str> {
     let names = || config.agents.keys().map(String::as_str);
-    let named = |wanted: &str| names().find(|name| name.eq_ignore_ascii_case(wanted));
+    let named = |wanted: &str| config.agent_named(wanted);
     match wanted {
         Some(name) => {
             named(name).ok_or_else(|| Error::usage(format!("there is no agent `{name}`")).hint(choices(name, names())))

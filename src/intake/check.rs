@@ -14,11 +14,10 @@ use crate::config::Config;
 use crate::planner::graph::Graph;
 use crate::protocol::sections::Section;
 use crate::protocol::{Kind, paths, text};
+use crate::steer::MAX_TITLE;
 
 const MANY_FILES: usize = 5;
 const MAX_NAME: usize = 80;
-/// In characters. With its code, a title must fit every board.
-const MAX_TITLE: usize = 220;
 /// In bytes. With its headings and codes, a description must fit every board.
 const MAX_TEXT: usize = 50_000;
 /// Suggestions cost a pass over all ids, so only the first few unknown ones get them.

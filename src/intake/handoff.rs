@@ -182,8 +182,7 @@ fn card(config: &Config, owners: &Owners, node: Node) -> Planned {
     }
     if card.role.is_empty() && card.domain.is_empty() {
         let has_agent = |name: &&str| {
-            config.domains.get(*name).is_some_and(|domain| domain.agent.is_some())
-                || config.agents.keys().any(|agent| agent.eq_ignore_ascii_case(name))
+            config.domains.get(*name).is_some_and(|domain| domain.agent.is_some()) || config.agent_named(name).is_some()
         };
         let crafts = named.iter().map(String::as_str).chain(card.files.iter().filter_map(|path| owners.of(path)));
         card.role = crafts.clone().find(has_agent).or(crafts.clone().next()).unwrap_or_default().to_owned();

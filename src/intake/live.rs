@@ -1,7 +1,5 @@
 //! Checking the open cards of a board as if they were a plan.
 
-use rustc_hash::FxHashMap;
-
 use super::difference::{is_cancelled, is_marked};
 use super::findings::Findings;
 use super::plan::{COVERS, Planned};
@@ -9,11 +7,10 @@ use super::{Spec, check, coverage};
 use crate::board::Board;
 use crate::config::Config;
 use crate::error::Result;
-use crate::model::{Card, Place, Project, Scope};
-use crate::planner::graph::Graph;
-use crate::planner::{Severity, Standing, Unmet};
+use crate::model::{Card, Project, Scope};
+use crate::planner::{Severity, Standing, Unmet, links};
 use crate::protocol::sections::{self, Section};
-use crate::protocol::{Code, Header, Stage, text};
+use crate::protocol::{Header, Stage, text};
 use crate::spread::{CORES, spread};
 use crate::sweep::{self, Look};
 
@@ -60,7 +57,7 @@ async fn check_project(
         check_state(planned, card(standing), standing, found);
     }
     check::ids(&cards, |_| false, found);
-    let has_cycle = check::cards(config, &cards, &graph(&open), found);
+    let has_cycle = check::cards(config, &cards, &links::graph(&open), found);
     // The sweep knows of unreadable cards, drift, and cycles that pass through other projects.
     let problems =
         look.view.problems.iter().filter(|it| it.project == loaded.project.name && it.severity > Severity::Warning);
@@ -82,18 +79,6 @@ async fn check_project(
     Ok(cards.len())
 }
 
-/// The dependencies among `open`, as the planner has resolved them.
-fn graph(open: &[&Standing]) -> Graph {
-    let places: &FxHashMap<Place, usize> = &open.iter().enumerate().map(|(at, it)| (it.place, at)).collect();
-    let edges = open.iter().enumerate().flat_map(|(at, standing)| {
-        standing.needs.iter().filter_map(move |need| match need.state {
-            Unmet::Open(place) => Some((at, *places.get(&place)?)),
-            _ => None,
-        })
-    });
-    Graph::new(open.len(), edges)
-}
-
 /// What can be wrong only on a board. `planned` gains the dependencies that are on none.
 fn check_state(planned: &mut Planned, card: &Card, standing: &Standing, findings: &mut Findings) {
     if let Some(fault) = card.header_fault() {
@@ -104,18 +89,13 @@ fn check_state(planned: &mut Planned, card: &Card, standing: &Standing, findings
     }
     for need in &standing.needs {
         match (&need.state, need.code) {
-            (Unmet::Unknown, Some(code)) => planned.depends_on.push(id(code)),
+            (Unmet::Unknown, Some(code)) => planned.depends_on.push(code.usual().to_string()),
             (Unmet::Cancelled | Unmet::Doubled, _) => {
                 findings.fault(&planned.id, format!("it waits for ever on {need}"))
             }
             _ => {}
         }
     }
-}
-
-/// One spelling for `APP-1` and `APP-001`.
-fn id(code: Code) -> String {
-    Code::new(code.prefix(), code.number()).unwrap_or(code).to_string()
 }
 
 /// The card as a plan would have it, less its dependencies.
@@ -127,7 +107,7 @@ pub(super) fn planned(card: &Card) -> Planned {
     let summary = sections::text(description, Section::Summary).unwrap_or_default();
     let covers = summary.lines().filter_map(|line| line.trim_start_matches(['>', ' ']).strip_prefix(COVERS));
     Planned {
-        id: card.code().map_or_else(|| card.label(), id),
+        id: card.code().map_or_else(|| card.label(), |code| code.usual().to_string()),
         title: card.name().to_owned(),
         kind: card.header().map(Header::kind),
         acceptance: criteria.lines().filter(says_something).map(str::to_owned).collect(),

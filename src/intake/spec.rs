@@ -13,9 +13,7 @@ use super::shape;
 use crate::config::ProjectConfig;
 use crate::error::{Error, Result};
 use crate::protocol::text;
-use crate::sweep::{spec_bytes, spec_hashes};
-
-const MAX_BYTES: usize = 32 << 20;
+use crate::sweep::{MAX_SPEC, spec_bytes, spec_hashes};
 
 /// `REQ-1`, `FR2.3` or `R7`, at the start of an item, a paragraph, a row or a heading.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
@@ -77,8 +75,8 @@ impl Spec {
         {
             return Ok(spec);
         }
-        let bytes = start_of(&file, MAX_BYTES)?;
-        if bytes.len() > MAX_BYTES {
+        let bytes = start_of(&file, MAX_SPEC)?;
+        if bytes.len() > MAX_SPEC {
             return Err(Error::usage(Error::io("read", &file, "it is over the limit of 32 MB")));
         }
         Ok(Self::new(file.strip_prefix(real(&project.repo)).unwrap_or(&file).display().to_string(), &bytes))

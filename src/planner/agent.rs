@@ -10,7 +10,7 @@ pub fn agent_for<'a>(config: &'a Config, header: &Header, stage: Stage, slot: Sl
     let of_craft = || {
         let domain =
             |name: &str| config.domains.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?.1.agent.as_deref();
-        let by = |tag: &str| header.tag(tag).and_then(|name| named(config, domain(name).unwrap_or(name)));
+        let by = |tag: &str| header.tag(tag).and_then(|name| config.agent_named(domain(name).unwrap_or(name)));
         by("ROLE").or_else(|| by("DOMAIN")).filter(|_| stage <= Stage::Build)
     };
     let no_slot_names_one = || config.slots.values().all(|slot| slot.agent.is_none());
@@ -24,13 +24,9 @@ pub fn agent_for<'a>(config: &'a Config, header: &Header, stage: Stage, slot: Sl
     };
     header
         .tag("AGENT")
-        .and_then(|name| named(config, name))
+        .and_then(|name| config.agent_named(name))
         .or_else(of_craft)
         .or(config.stages.get(&stage).or(slot.agent.as_ref()).map(String::as_str))
-        .or_else(|| named(config, "default"))
+        .or_else(|| config.agent_named("default"))
         .or_else(|| any().map(String::as_str))
-}
-
-pub(super) fn named<'a>(config: &'a Config, name: &str) -> Option<&'a str> {
-    config.agents.keys().find(|known| known.eq_ignore_ascii_case(name)).map(String::as_str)
 }

@@ -8,7 +8,7 @@ use super::reason::Reason;
 use super::slots::{self, Slots};
 use super::table::{Repo, Table};
 use super::task::Task;
-use super::{agent, budget, merge_lock, order};
+use super::{budget, merge_lock, order};
 use crate::model::{Back, Completion, Deed, Edit};
 use crate::protocol::marks::Pending;
 use crate::protocol::{Cause, Header, Kind, Money, Slot, Stage, Waiting, paths, sections};
@@ -118,7 +118,7 @@ impl<'a> Dispatch<'a> {
     /// What keeps a card that is otherwise ready from any new run.
     fn halt(&self, table: &Table, task: &Task) -> Option<Reason> {
         let (project, header) = (table.project_of(task), task.header());
-        let unknown_agent = |name: &&str| !table.config.agents.is_empty() && agent::named(table.config, name).is_none();
+        let unknown_agent = |name: &&str| !table.config.agents.is_empty() && table.config.agent_named(name).is_none();
         let reasons = [
             self.half_board.then_some(Reason::HalfBoard),
             project.facts.pause.is_some().then_some(Reason::Paused),

@@ -9,7 +9,7 @@ use super::table::Table;
 use super::{budget, retry};
 use crate::model::{Action, Deed};
 use crate::protocol::facts::{Codes, Facts, History};
-use crate::protocol::{Slot, Stage, Time};
+use crate::protocol::{Slot, Stage, Time, notice};
 
 const VERDICTS_KEPT: usize = 20;
 /// A history longer than this would crowd the description, so Done is listed instead.
@@ -84,11 +84,7 @@ pub(super) fn news(table: &Table, at: usize, facts: &Facts) -> Vec<Action> {
         _ => {}
     }
     if at == 0 && table.over_budget && !budget::spend(table, at).told {
-        let cap = table.config.limits.daily_cost.plain();
-        news.push((
-            Deed::BudgetSpent,
-            format!("the daily budget of {cap} is used up, so no run starts before midnight UTC"),
-        ));
+        news.push((Deed::BudgetSpent, notice::budget_spent(table.config.limits.daily_cost)));
     }
     if facts.finished && !stored.finished {
         news.push((Deed::Finished, "every card is done".to_owned()));

@@ -37,6 +37,12 @@ impl Code {
         Self { number, ..self }
     }
 
+    /// One spelling for `APP-1` and `APP-001`: that of [`Code::new`].
+    #[must_use]
+    pub fn usual(self) -> Self {
+        Self { width: 3, ..self }
+    }
+
     /// The code that `text` starts with, and the text after it.
     pub fn leading(text: &str) -> Option<(Self, &str)> {
         let bytes = text.as_bytes();

@@ -168,6 +168,10 @@ pub fn retrospective(counted: (usize, usize), cards: usize, patterns: &[Pattern]
     comment([TagKind::Retrospective.tag(), TagKind::Counted.with(format!("{}/{}", counted.0, counted.1))], &prose)
 }
 
+pub fn budget_spent(cap: Money) -> String {
+    format!("the daily budget of {} is used up, so no run starts before midnight UTC", cap.plain())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,14 +8,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Draft;
 use super::census::Census;
 use super::draft::one_line;
-use crate::board::Board;
+use crate::board::{Board, all_cards};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::model::{Card, NewCard, Project, Scope};
+use crate::model::{Card, NewCard, Project};
 use crate::protocol::{Code, Stage, paths};
 
-/// In characters. GitHub allows 256, and the code needs some.
-const MAX_TITLE: usize = 220;
+/// In characters. With its code, a title must fit every board, and GitHub allows 256.
+pub const MAX_TITLE: usize = 220;
 
 /// Waits until no other process on this machine is making cards under this config. The turn ends with the file.
 pub(super) async fn take_turn(config: &Config) -> Result<Option<File>> {
@@ -62,8 +62,7 @@ impl<'a> Adder<'a> {
     }
 
     async fn listing(board: &'a dyn Board, config: &Config, project: &'a Project, turn: Option<File>) -> Result<Self> {
-        let lists = board.fetch(&[(&project.id, Scope::Open), (&project.id, Scope::Done)], &[]).await.lists;
-        let cards: Vec<Card> = lists.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let cards = all_cards(board, &project.id).await?;
         let places: FxHashMap<_, _> =
             cards.iter().enumerate().filter_map(|(at, card)| Some((card.code()?, at))).collect();
         let adder = Self::knowing(board, config, project, places.keys().copied().collect(), turn);

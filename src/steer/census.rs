@@ -47,7 +47,7 @@ impl Census {
             return Ok(None);
         }
         // Equal codes can differ in their leading zeros, and a search goes by the letters.
-        let spelt = known.first().copied().or(Code::new(code.prefix(), code.number())).unwrap_or(code);
+        let spelt = known.first().copied().unwrap_or(code.usual());
         let Some(searched) = board.search(project, spelt, self.since).await? else { return Ok(None) };
         // Else the card that the sweep saw may be another than the one that has just been given its code.
         if !known.is_empty() && !searched.hits.iter().any(|hit| code_of(hit) == Some(code)) {

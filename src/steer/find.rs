@@ -117,7 +117,7 @@ async fn not_found(board: &dyn Board, projects: &[Project], name: &str) -> Error
     // Only open cards are suggested, since listing Done can take many requests.
     let lists: Vec<_> = projects.iter().map(|project| (project.id.as_str(), Scope::Open)).collect();
     let cards = board.fetch(&lists, &[]).await.lists.into_iter().flatten().flatten();
-    let typed = name.parse::<Code>().ok().and_then(|code| Code::new(code.prefix(), code.number()));
+    let typed = name.parse::<Code>().ok().map(Code::usual);
     let spelt = typed.map_or_else(|| name.to_uppercase(), |code| code.to_string());
     let distance = |code: Code| match name.parse() == Ok(code.number()) {
         true => 0,

@@ -9,7 +9,7 @@ mod edit;
 mod find;
 mod status;
 
-pub use add::Adder;
+pub use add::{Adder, MAX_TITLE};
 pub use caution::caution;
 pub use draft::Draft;
 pub use each::{Each, matching_files};

@@ -11,7 +11,7 @@ use crate::model::Spec;
 use crate::protocol::learnings::{self, Pattern};
 use crate::protocol::text;
 
-const MAX_SPEC: u64 = 32 << 20;
+pub const MAX_SPEC: usize = 32 << 20;
 const GIT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The spec's hashes. Only with `fetch` is a `spec_ref` fetched first, since that writes to the repository.
@@ -34,7 +34,7 @@ pub async fn spec_bytes(project: &ProjectConfig, fetch: bool) -> Result<Option<V
     let path = project.repo.join(&project.spec);
     let Some(name) = &project.spec_ref else {
         return match path.metadata() {
-            Ok(file) if file.len() > MAX_SPEC => Err(Error::io("read", &path, "it is over the limit of 32 MB")),
+            Ok(file) if file.len() > MAX_SPEC as u64 => Err(Error::io("read", &path, "it is over the limit of 32 MB")),
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
             _ => std::fs::read(&path).map(Some).map_err(|cause| Error::io("read", &path, cause)),
         };

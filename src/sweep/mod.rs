@@ -15,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use crate::planner::Run;
 pub use exclusive::Exclusive;
-pub use files::{spec_bytes, spec_hashes};
+pub use files::{MAX_SPEC, spec_bytes, spec_hashes};
 pub use outlook::{Coming, Outlook, Why};
 pub use report::{Report, Waiter};
 

@@ -147,11 +147,7 @@ fn of_card(look: &Look, project: usize, code: Code) -> Vec<Ending> {
         let done = Facts::parse(loaded.status.description()).history.unwrap_or_default();
         for (codes, cancelled) in [(done.completed, false), (done.cancelled, true)] {
             endings.extend(
-                codes
-                    .0
-                    .iter()
-                    .filter(|&&own| own == code)
-                    .map(|own| at_rest(Code::new(own.prefix(), own.number()).unwrap_or(code), Stage::Done, cancelled)),
+                codes.0.iter().filter(|&&own| own == code).map(|own| at_rest(own.usual(), Stage::Done, cancelled)),
             );
         }
     }

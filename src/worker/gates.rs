@@ -16,6 +16,7 @@ use crate::agent::{Cancel, Secrets};
 use crate::config::{Config, Gates};
 use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::{paths, text};
+use crate::spread::CORES;
 
 /// With the lockfiles, the default for `worktree.setup_inputs`.
 const MANIFESTS: &[&str] =
@@ -235,7 +236,7 @@ impl Checker<'_> {
 
     /// There is a lock for each check that may run at once on this machine. Takes one, or to be `alone`, all.
     async fn turn(&self, alone: bool) -> Result<Vec<Lock>> {
-        let half_the_cores = || std::thread::available_parallelism().map_or(2, |cores| (cores.get() / 2).max(2));
+        let half_the_cores = || (*CORES / 2).max(2);
         let count = self.config.gates.concurrency.unwrap_or_else(half_the_cores).min(self.config.slots.len());
         let home = Home::of(self.config)?;
         let places: Vec<PathBuf> = (0..count).map(|place| home.lock(format_args!("gate-{place}"))).collect();

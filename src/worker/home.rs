@@ -22,7 +22,7 @@ impl CardName {
             taken if taken == "landed" => "landed-project".to_owned(),
             folder => folder,
         };
-        Self(format!("{folder}/{}", Code::new(code.prefix(), code.number()).unwrap_or(code)))
+        Self(format!("{folder}/{}", code.usual()))
     }
 
     /// The card that a branch or folder called `path` belongs to, if it is one of this project's.
