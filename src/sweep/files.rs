@@ -57,10 +57,11 @@ pub async fn spec_bytes(project: &ProjectConfig, fetch: bool) -> Result<Option<V
         _ => name,
     };
     let file = project.spec.to_string_lossy();
-    if git(&project.repo, &["ls-tree", commit, "--", &file]).await?.is_empty() {
+    let blob = git(&project.repo, &["cat-file", "blob", &format!("{commit}:./{file}")]).await;
+    if blob.is_err() && git(&project.repo, &["ls-tree", commit, "--", &file]).await?.is_empty() {
         return Ok(None);
     }
-    git(&project.repo, &["cat-file", "blob", &format!("{commit}:./{file}")]).await.map(Some)
+    blob.map(Some)
 }
 
 async fn git(repo: &Path, args: &[&str]) -> Result<Vec<u8>> {

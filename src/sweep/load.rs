@@ -135,8 +135,10 @@ pub async fn statuses(config: &Config, board: &dyn Board, mut projects: Vec<Load
 
 /// Whether a card that a later project shows as open may be one that this project has in Done.
 fn may_share_done(loaded: &Loaded, later: &[Loaded]) -> bool {
-    let history = Facts::parse(loaded.status.description()).history;
-    let Some(done) = history.filter(|_| !loaded.done_listed && loaded.project.fault.is_none()) else { return false };
+    if loaded.done_listed || loaded.project.fault.is_some() {
+        return false;
+    }
+    let Some(done) = Facts::parse(loaded.status.description()).history else { return false };
     let open = later.iter().flat_map(|later| &later.cards).filter(|card| card.column != Stage::Done);
     open.filter(|card| card.header().is_none_or(|header| header.stage == Stage::Done) || card.header_fault().is_some())
         .filter_map(Card::code)

@@ -47,6 +47,9 @@ impl Repo {
                 new.push(secret);
             }
         }
+        if new.is_empty() {
+            return Ok(None);
+        }
 
         let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(new).map_err(Error::failed)?;
         let mut leaks = Leaks { secrets: finder, objects: BTreeSet::new(), places: BTreeSet::new() };
